@@ -1,0 +1,60 @@
+/*
+ * The live source: counts the running host in BPF. Its descriptor drives the rotation of event
+ * groups, so poll it and call `service` between snapshots, or use pf_live_wait.
+ */
+#ifndef PF_USER_COLLECT_LIVE_H
+#define PF_USER_COLLECT_LIVE_H
+
+#include "user/host/cgroup_mount.h"
+#include "user/pmu/plan.h"
+#include "user/source.h"
+
+#include <sys/types.h>
+
+enum {
+    PF_LIVE_MAX_REPEATS = 64, /* of an option that may be given many times */
+    PF_LIVE_MAX_SLOTS = 60000 /* cgroups, or tasks */
+};
+
+struct pf_live_list {
+    const char *items[PF_LIVE_MAX_REPEATS];
+    size_t count;
+};
+
+/* Strings are borrowed for the life of the source, and NULL unless given. */
+struct pf_live_options {
+    const char *events;
+    enum pf_profile profile;
+    const char *cpu_model;
+    struct pf_live_list definitions; /* SIGNAL=EVENT */
+    double budget;                   /* the share of a CPU for reading counters; 0 is no limit */
+    bool tasks;
+    uint32_t max_cgroups;
+    uint32_t max_tasks;
+    enum pf_hierarchy hierarchy;
+    struct pf_cpuset excluded_cpus; /* neither counted nor interrupted */
+    bool exclude_isolated;
+    struct pf_speed tiers[PF_TIER_COUNT];
+    struct pf_live_list node_tiers; /* NODE=TIER */
+    const char *calibration;
+    const char *host_root; /* "" unless given */
+
+    /* This process, and those that it starts from now on, get one row in place of their cgroups. */
+    pid_t follow_pid;
+    const char *follow_name;
+};
+
+void pf_live_options_init(struct pf_live_options *options);
+
+/* Starts counting. -EINVAL means that an option is wrong. */
+int pf_live_new(const struct pf_live_options *options, struct pf_source **source,
+                struct pf_error *error);
+
+/*
+ * Serves a source until `deadline_ns` on the monotonic clock, and returns 0; or returns 1 as soon
+ * as `stop_fd` is readable. That may be -1.
+ */
+int pf_live_wait(struct pf_source *source, int64_t deadline_ns, int stop_fd,
+                 struct pf_error *error);
+
+#endif
