@@ -120,6 +120,9 @@ struct pf_schema {
 struct pf_schema *pf_schema_new(enum pf_origin origin);
 struct pf_schema *pf_schema_copy(const struct pf_schema *schema);
 
+/* Takes the other's host, and appends the columns and notes that this one lacks. */
+int pf_schema_merge(struct pf_schema *schema, const struct pf_schema *other);
+
 struct pf_schema *pf_schema_ref(struct pf_schema *schema);
 void pf_schema_unref(struct pf_schema *schema);
 

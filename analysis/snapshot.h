@@ -124,6 +124,12 @@ double pf_row_coverage(const struct pf_row *row, int column);
 double pf_row_signal(const struct pf_row *row, const struct pf_schema *schema,
                      enum pf_signal signal);
 
+/* a + b, or UINT64_MAX if that is less: a recording's numbers are untrusted. */
+static inline uint64_t pf_add_capped(uint64_t a, uint64_t b)
+{
+    return a + b < a ? UINT64_MAX : a + b;
+}
+
 /* Takes its own reference to the peer. */
 int pf_row_add_fact(struct pf_row *row, struct pf_fact fact);
 

@@ -1,0 +1,144 @@
+# make           build $(BUILD)/pfbpf; installs nothing
+# make run       install missing packages, build, and open `pfbpf top` (as root)
+# make test      install missing packages, build, and run the unit and end-to-end tests (as root)
+# make check     the same tests, installing nothing
+# make test-vm | fuzz | bench | lint | format | install | deb | clean
+# ONLY=regex picks tests, guests, fuzz targets or benchmarks; FILES=... picks what is linted.
+
+VERSION := 0.1.0
+BUILD ?= build
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+CLANG ?= clang
+PKG_CONFIG ?= pkg-config
+CHART_JS ?= /usr/share/javascript/chart.js/chart.min.js
+# Ubuntu's bpftool on the PATH is a wrapper that wants the running kernel's own tools.
+BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool) bpftool)
+export CC CLANG PKG_CONFIG CHART_JS BPFTOOL ONLY
+
+PACKAGES := user/dist/packages
+LIBRARIES := libbpf libelf zlib ncursesw sqlite3 jansson inih libmicrohttpd
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+	-Wformat=2 -Wno-format-nonliteral -Wno-format-truncation -Wvla $(WERROR)
+COMMON := -std=gnu11 -D_GNU_SOURCE -iquote . -isystem $(BUILD)/bpf \
+	-DPF_VERSION='"$(VERSION)"' -DPF_CHART_JS='"$(CHART_JS)"' \
+	$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) libcurl 2>/dev/null))
+LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -lm -pthread
+ifdef STATIC_LIBBPF
+LIBS := $(patsubst -lbpf,-l:libbpf.a,$(LIBS))
+endif
+SANITIZE := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
+	-fno-omit-frame-pointer
+BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter $(WERROR) -iquote . \
+	-fdebug-prefix-map=$(CURDIR)=. \
+	$(filter -I%,$(shell $(PKG_CONFIG) --cflags libbpf 2>/dev/null)) \
+	-idirafter /usr/include/$(shell uname -m)-linux-gnu
+
+find = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
+only = $(if $(ONLY),$(shell printf '%s\n' $(1) | grep -E -e '$(ONLY)'),$(1))
+
+SOURCES := $(filter-out user/main.c,$(call find,analysis user,*.c))
+SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/bpf/%.skel.h,$(wildcard bpf/*.bpf.c))
+UNITS := $(patsubst %.c,$(BUILD)/%,$(call find,tests/unit,test_*.c))
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/asan/%.o,$(wildcard tests/unit/support/*.c))
+E2E_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/e2e/*.c))
+BENCH_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
+TESTS := $(call only,$(UNITS) $(sort $(wildcard tests/e2e/test_*.sh)))
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all have-packages run test check test-vm fuzz bench lint format install deb clean
+
+all: $(BUILD)/pfbpf
+
+have-packages:
+	@$(PACKAGES) check
+
+run:
+	@$(PACKAGES) install build
+	@$(MAKE) -s -j"$$(nproc)"
+	$(BUILD)/pfbpf top
+
+test:
+	@$(PACKAGES) install build test
+	@$(MAKE) -s -j"$$(nproc)" check
+
+# BPF objects are CO-RE, and go into the binary through their skeletons.
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c | have-packages
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
+	$(BPFTOOL) gen object $(@:.skel.h=.o) $<
+	$(BPFTOOL) gen skeleton $(@:.skel.h=.o) name $*_bpf > $@
+
+# Three builds of the same sources: the product, sanitized for unit tests, and for fuzzing.
+# -MD, not -MMD, because skeletons count as system headers.
+define flavour
+$(BUILD)/$(1)/%.o: %.c | have-packages $(SKELETONS)
+	@mkdir -p $$(@D)
+	$(2) $$(COMMON) $$(if $$(filter tests/%,$$<),-Wall,$$(WARNINGS)) -MD -MP -c $$< -o $$@
+
+$(BUILD)/$(1)/libpf.a: $(SOURCES:%.c=$(BUILD)/$(1)/%.o)
+	@rm -f $$@
+	$$(AR) rcsT $$@ $$^
+
+$(patsubst %.c,$(BUILD)/$(1)/%.o,$(wildcard user/out/html*.c)): $(wildcard user/out/html/*)
+endef
+$(eval $(call flavour,obj,$$(CC) $$(CPPFLAGS) $$(CFLAGS)))
+$(eval $(call flavour,asan,$$(CC) $$(SANITIZE)))
+$(eval $(call flavour,fuzz,$$(CLANG) $$(SANITIZE) -w -fsanitize=fuzzer-no-link))
+
+$(BUILD)/pfbpf: $(BUILD)/obj/user/main.o $(SOURCES:%.c=$(BUILD)/obj/%.o)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(LIBS) -o $@
+
+$(E2E_TOOLS) $(BENCH_TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/libpf.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(LIBS) -o $@
+
+$(UNITS): $(BUILD)/%: $(BUILD)/asan/%.o $(UNIT_SUPPORT) $(BUILD)/asan/libpf.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) $^ -Wl,--as-needed $(LIBS) -lcmocka -o $@
+
+$(FUZZERS): $(BUILD)/%: $(BUILD)/fuzz/%.o $(BUILD)/fuzz/libpf.a
+	@mkdir -p $(@D)
+	$(CLANG) $(SANITIZE) -fsanitize=fuzzer $^ $(LIBS) -o $@
+
+check: $(filter $(BUILD)/%,$(TESTS)) $(if $(filter %.sh,$(TESTS)),$(BUILD)/pfbpf $(E2E_TOOLS))
+	@BUILD=$(BUILD) tests/run $(TESTS)
+
+test-vm: $(BUILD)/pfbpf
+	@BUILD=$(BUILD) tests/vm/run
+
+# The same inputs on every run, unless FUZZ_FLAGS asks for more: FUZZ_FLAGS=-max_total_time=600
+FUZZ_FLAGS ?= -seed=1 -runs=20000
+fuzz: $(call only,$(FUZZERS))
+	@tests/fuzz/run "$(FUZZ_FLAGS)" $^
+
+bench: $(BUILD)/pfbpf $(BENCH_TOOLS) $(E2E_TOOLS)
+	@status=0; for bench in $(call only,$(sort $(wildcard tests/bench/bench_*.sh))); do \
+		printf '\n== %s\n' "$$bench"; BUILD=$(BUILD) bash "$$bench"; \
+		case $$? in 0 | 77) ;; *) status=1 ;; esac; done; exit $$status
+
+FILES ?= $(call find,analysis bpf vmlinux user tests,*.[ch]) \
+	$(shell grep -rlE '^.!.*\b(ba)?sh$$|^. shellcheck shell=' .ci user tests)
+C_FILES = $(filter %.c %.h,$(FILES))
+SCRIPTS = $(filter-out %.c %.h %.def %.md,$(FILES))
+# The guest's kernel module needs a kernel's headers, so it is only checked for format.
+TIDY = $(patsubst %,tidy/%,$(filter-out tests/vm/module/%,$(filter %.c,$(FILES))))
+
+lint: $(TIDY)
+	$(if $(C_FILES),@clang-format --dry-run --Werror $(C_FILES))
+	$(if $(SCRIPTS),@shellcheck -x $(SCRIPTS))
+
+tidy/%: % | $(SKELETONS)
+	@clang-tidy --quiet $< -- $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(COMMON)) -fno-caret-diagnostics
+
+format:
+	clang-format -i $(C_FILES)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(call find,$(addprefix $(BUILD)/,bpf obj asan fuzz),*.d)

@@ -1,0 +1,104 @@
+/* The command table. */
+#include "analysis/array.h"
+#include "user/cmd/args.h"
+#include "user/cmd/commands.h"
+#include "user/text.h"
+
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+#pragma weak pf_cmd_top
+#pragma weak pf_cmd_stat
+#pragma weak pf_cmd_record
+#pragma weak pf_cmd_import
+#pragma weak pf_cmd_report
+#pragma weak pf_cmd_explain
+#pragma weak pf_cmd_whatif
+#pragma weak pf_cmd_diff
+#pragma weak pf_cmd_query
+#pragma weak pf_cmd_export
+#pragma weak pf_cmd_cut
+#pragma weak pf_cmd_doctor
+#pragma weak pf_cmd_calibrate
+#pragma weak pf_cmd_demo
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} commands[] = {
+    {"top", pf_cmd_top, "show who is hurting whom, live or from a recording"},
+    {"demo", pf_cmd_demo, "run top on a simulated host, without root"},
+    {"stat", pf_cmd_stat, "summarise a command, a process or a cgroup"},
+    {"record", pf_cmd_record, "record this host to a file"},
+    {"import", pf_cmd_import, "turn perf stat output into a recording"},
+    {"report", pf_cmd_report, "analyse a recording, as text, JSON or a web page"},
+    {"explain", pf_cmd_explain, "give the verdict, the evidence and advice in plain words"},
+    {"whatif", pf_cmd_whatif, "estimate moving, capping or removing a tenant"},
+    {"diff", pf_cmd_diff, "compare two recordings or windows, stage by stage"},
+    {"query", pf_cmd_query, "find a metric's statistics, phases, trend and correlations"},
+    {"export", pf_cmd_export, "write a recording as JSON, CSV, Prometheus or InfluxDB text"},
+    {"cut", pf_cmd_cut, "copy a window of a recording to a small file"},
+    {"doctor", pf_cmd_doctor, "say what works on this host, and how to fix the rest"},
+    {"calibrate", pf_cmd_calibrate, "measure each memory node and check the counters"},
+};
+
+static void print_usage(FILE *out)
+{
+    fputs("Usage: pfbpf COMMAND [OPTION...]\n"
+          "Find which container is hurting which on a host with CXL or other far memory.\n\n",
+          out);
+    for (size_t i = 0; i < PF_LENGTH(commands); i++)
+        fprintf(out, "  %-10s %s\n", commands[i].name, commands[i].summary);
+    fputs("\n'pfbpf COMMAND --help' has options and examples. Start with 'pfbpf demo'.\n", out);
+}
+
+static int run_command(int argc, char **argv)
+{
+    struct pf_suggestion suggestion = {.word = argv[0]};
+
+    for (size_t i = 0; i < PF_LENGTH(commands); i++) {
+        if (strcmp(argv[0], commands[i].name) == 0)
+            return commands[i].run(argc, argv);
+        pf_suggestion_offer(&suggestion, commands[i].name);
+    }
+    if (suggestion.best)
+        pf_say("'%s' is not a command; did you mean '%s'?", argv[0], suggestion.best);
+    else
+        pf_say("'%s' is not a command; 'pfbpf --help' lists them", argv[0]);
+    return PF_EXIT_MISUSE;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_usage(stderr);
+        return PF_EXIT_MISUSE;
+    }
+    if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "version") == 0) {
+        puts("pfbpf " PF_VERSION);
+        return PF_EXIT_OK;
+    }
+    if (strcmp(argv[1], "--help") != 0 && strcmp(argv[1], "-h") != 0 &&
+        strcmp(argv[1], "help") != 0)
+        return run_command(argc - 1, argv + 1);
+    if (argc > 2)
+        return run_command(2, (char *[]){argv[2], (char[]){"--help"}, NULL});
+    print_usage(stdout);
+    return PF_EXIT_OK;
+}
+
+int main(int argc, char **argv)
+{
+    /* Characters only: numbers are read and written the same way in every locale. */
+    setlocale(LC_CTYPE, "");
+
+    int status = dispatch(argc, argv);
+
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == PF_EXIT_OK) {
+        pf_say("cannot write to standard output: %s", strerror(errno));
+        return PF_EXIT_FAILURE;
+    }
+    return status;
+}
