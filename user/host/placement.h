@@ -1,0 +1,37 @@
+/*
+ * What cgroup files and page migrations say about each cgroup, without its children: bytes on each
+ * node, pages demoted, promoted and migrated, and CPU throttling. The tree is read a part at a time,
+ * within a budget, and the last known sizes are repeated in between.
+ */
+#ifndef PF_USER_HOST_PLACEMENT_H
+#define PF_USER_HOST_PLACEMENT_H
+
+#include "analysis/snapshot.h"
+#include "user/error.h"
+
+#define PF_PLACEMENT_DEFAULT_BUDGET 0.001
+
+struct pf_placement_options {
+    /* The mount of the hierarchy that rows are named by. v1 controllers are sought beside it. */
+    const char *hierarchy;
+    double budget; /* share of one CPU; 0 reads everything for every snapshot */
+    bool trace;    /* load BPF programs to follow migrations: for hosts with several nodes */
+};
+
+struct pf_placement;
+
+/* Reads the counts to start from. What the host lacks is no failure, but a note in the schema. */
+int pf_placement_new(const struct pf_placement_options *options, struct pf_placement **placement,
+                     struct pf_error *error);
+void pf_placement_free(struct pf_placement *placement);
+
+/* Adds its columns and notes to a schema that no snapshot uses yet. */
+int pf_placement_describe(const struct pf_placement *placement, struct pf_schema *schema);
+
+/*
+ * Once a snapshot, when its rows have their CPU time. An idle cgroup whose pages changed gets a
+ * row, without labels. Fails only for memory.
+ */
+int pf_placement_fill(struct pf_placement *placement, struct pf_snapshot *snapshot);
+
+#endif
