@@ -20,10 +20,10 @@ PACKAGES := user/dist/packages
 LIBRARIES := libbpf libelf zlib ncursesw sqlite3 jansson inih libmicrohttpd
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat=2 -Wno-format-nonliteral -Wno-format-truncation -Wvla $(WERROR)
-COMMON := -std=gnu11 -D_GNU_SOURCE -iquote . -isystem $(BUILD)/bpf \
+COMMON := -std=gnu11 -D_GNU_SOURCE -ffunction-sections -fdata-sections -iquote . -isystem $(BUILD)/bpf \
 	-DPF_VERSION='"$(VERSION)"' -DPF_CHART_JS='"$(CHART_JS)"' \
 	$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) libcurl 2>/dev/null))
-LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -lm -pthread
+LIBS := -Wl,--as-needed,--gc-sections $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -lm -pthread
 ifdef STATIC_LIBBPF
 LIBS := $(patsubst -lbpf,-l:libbpf.a,$(LIBS))
 endif
@@ -91,15 +91,15 @@ $(eval $(call flavour,asan,$$(CC) $$(SANITIZE)))
 $(eval $(call flavour,fuzz,$$(CLANG) $$(SANITIZE) -w -fsanitize=fuzzer-no-link))
 
 $(BUILD)/pfbpf: $(BUILD)/obj/user/main.o $(SOURCES:%.c=$(BUILD)/obj/%.o)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(LIBS) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
 
 $(E2E_TOOLS) $(BENCH_TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/libpf.a
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(LIBS) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
 
 $(UNITS): $(BUILD)/%: $(BUILD)/asan/%.o $(UNIT_SUPPORT) $(BUILD)/asan/libpf.a
 	@mkdir -p $(@D)
-	$(CC) $(SANITIZE) $^ -Wl,--as-needed $(LIBS) -lcmocka -o $@
+	$(CC) $(SANITIZE) $^ $(LIBS) -lcmocka -o $@
 
 $(FUZZERS): $(BUILD)/%: $(BUILD)/fuzz/%.o $(BUILD)/fuzz/libpf.a
 	@mkdir -p $(@D)
