@@ -1,4 +1,5 @@
-/* How long a recording keeps its history, and how finely. Pure decisions; history.c acts on them. */
+/* How long a recording keeps its history, and how finely. Pure decisions; history.c acts on them.
+ */
 #ifndef PF_USER_STORE_RETENTION_H
 #define PF_USER_STORE_RETENTION_H
 

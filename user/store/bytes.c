@@ -1,0 +1,142 @@
+#include "user/store/bytes.h"
+
+#include "analysis/array.h"
+#include "user/store/format.h"
+
+#include <string.h>
+
+static bool make_room(struct pf_bytes *bytes, size_t size)
+{
+    if (bytes->capacity - bytes->size < size &&
+        PF_RESERVE(bytes->data, bytes->capacity, bytes->size + size) < 0)
+        bytes->failed = true;
+    return !bytes->failed;
+}
+
+void pf_bytes_reset(struct pf_bytes *bytes)
+{
+    bytes->size = 0;
+    bytes->failed = false;
+}
+
+void pf_bytes_put(struct pf_bytes *bytes, const void *data, size_t size)
+{
+    if (size == 0 || !make_room(bytes, size))
+        return;
+    memcpy(bytes->data + bytes->size, data, size);
+    bytes->size += size;
+}
+
+void pf_bytes_put_fixed(struct pf_bytes *bytes, uint32_t value, size_t width)
+{
+    if (!make_room(bytes, width))
+        return;
+    for (size_t i = 0; i < width; i++)
+        bytes->data[bytes->size++] = (uint8_t)(value >> (8 * i));
+}
+
+void pf_bytes_put_number(struct pf_bytes *bytes, uint64_t value)
+{
+    if (!make_room(bytes, 10))
+        return;
+    uint8_t *at = bytes->data + bytes->size;
+
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (uint8_t)(value | 0x80);
+    *at++ = (uint8_t)value;
+    bytes->size = (size_t)(at - bytes->data);
+}
+
+void pf_bytes_put_signed(struct pf_bytes *bytes, int64_t value)
+{
+    uint64_t doubled = (uint64_t)value << 1;
+
+    pf_bytes_put_number(bytes, value < 0 ? ~doubled : doubled);
+}
+
+void pf_bytes_put_block(struct pf_bytes *bytes, const void *data, size_t size)
+{
+    pf_bytes_put_number(bytes, size);
+    pf_bytes_put(bytes, data, size);
+}
+
+void pf_bytes_put_text(struct pf_bytes *bytes, const char *text)
+{
+    size_t length = strnlen(text, PF_FORMAT_MAX_TEXT_BYTES);
+
+    pf_bytes_put_number(bytes, length + 1);
+    pf_bytes_put(bytes, text, length);
+    pf_bytes_put_fixed(bytes, 0, 1);
+}
+
+static void fail(struct pf_cursor *cursor)
+{
+    cursor->failed = true;
+    cursor->left = 0;
+}
+
+static struct pf_cursor take(struct pf_cursor *cursor, uint64_t size)
+{
+    if (cursor->failed || size > cursor->left) {
+        fail(cursor);
+        return *cursor;
+    }
+    struct pf_cursor part = {.at = cursor->at, .left = (size_t)size};
+
+    cursor->at += size;
+    cursor->left -= (size_t)size;
+    return part;
+}
+
+uint32_t pf_cursor_fixed(struct pf_cursor *cursor, size_t width)
+{
+    struct pf_cursor part = take(cursor, width);
+    uint32_t value = 0;
+
+    for (size_t i = 0; i < part.left; i++)
+        value |= (uint32_t)part.at[i] << (8 * i);
+    return value;
+}
+
+int64_t pf_cursor_signed(struct pf_cursor *cursor)
+{
+    uint64_t folded = pf_cursor_number(cursor);
+
+    return (int64_t)(folded & 1 ? ~(folded >> 1) : folded >> 1);
+}
+
+int32_t pf_cursor_int32(struct pf_cursor *cursor)
+{
+    int64_t value = pf_cursor_signed(cursor);
+
+    if (value >= INT32_MIN && value <= INT32_MAX)
+        return (int32_t)value;
+    fail(cursor);
+    return 0;
+}
+
+size_t pf_cursor_count(struct pf_cursor *cursor, size_t limit)
+{
+    uint64_t value = pf_cursor_number(cursor);
+
+    if (value <= limit)
+        return (size_t)value;
+    fail(cursor);
+    return 0;
+}
+
+struct pf_cursor pf_cursor_block(struct pf_cursor *cursor)
+{
+    return take(cursor, pf_cursor_number(cursor));
+}
+
+const char *pf_cursor_text(struct pf_cursor *cursor)
+{
+    struct pf_cursor block = pf_cursor_block(cursor);
+
+    if (block.left > 0 && block.left <= PF_FORMAT_MAX_TEXT_BYTES + 1 &&
+        block.at[block.left - 1] == 0)
+        return (const char *)block.at;
+    fail(cursor);
+    return "";
+}

@@ -1,0 +1,67 @@
+/*
+ * The primitives of the recording format: LEB128 numbers and length-prefixed strings. Failures are
+ * sticky, so a caller checks once after a run of calls.
+ */
+#ifndef PF_USER_STORE_BYTES_H
+#define PF_USER_STORE_BYTES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* All zeros is empty. The owner frees `data`. */
+struct pf_bytes {
+    uint8_t *data;
+    size_t size;
+    size_t capacity;
+    bool failed; /* out of memory */
+};
+
+/* A view of bytes that are yet to be read. After a failure, reads give zeros. */
+struct pf_cursor {
+    const uint8_t *at;
+    size_t left;
+    bool failed;
+};
+
+void pf_bytes_reset(struct pf_bytes *bytes);
+void pf_bytes_put(struct pf_bytes *bytes, const void *data, size_t size);
+void pf_bytes_put_fixed(struct pf_bytes *bytes, uint32_t value, size_t width); /* little-endian */
+void pf_bytes_put_number(struct pf_bytes *bytes, uint64_t value);
+void pf_bytes_put_signed(struct pf_bytes *bytes, int64_t value);
+void pf_bytes_put_block(struct pf_bytes *bytes, const void *data, size_t size);
+void pf_bytes_put_text(struct pf_bytes *bytes, const char *text);
+
+uint32_t pf_cursor_fixed(struct pf_cursor *cursor, size_t width);
+int64_t pf_cursor_signed(struct pf_cursor *cursor);
+int32_t pf_cursor_int32(struct pf_cursor *cursor);
+struct pf_cursor pf_cursor_block(struct pf_cursor *cursor);
+
+/* Text is stored with its NUL, so this points into the bytes. "" after a failure. */
+const char *pf_cursor_text(struct pf_cursor *cursor);
+
+/* Inline, because reading a recording is mostly this loop. */
+static inline uint64_t pf_cursor_number(struct pf_cursor *cursor)
+{
+    size_t limit = cursor->left < 10 ? cursor->left : 10;
+    uint64_t value = 0;
+
+    for (size_t i = 0; i < limit; i++) {
+        uint8_t byte = cursor->at[i];
+
+        value |= (uint64_t)(byte & 0x7f) << (7 * i);
+        if (byte < 0x80) {
+            cursor->at += i + 1;
+            cursor->left -= i + 1;
+            return value;
+        }
+    }
+    cursor->failed = true;
+    cursor->left = 0;
+    return 0;
+}
+
+/* Fails on a number above `limit`. */
+size_t pf_cursor_count(struct pf_cursor *cursor, size_t limit);
+
+#endif

@@ -1,0 +1,25 @@
+/* Replaces a run of snapshots by their sum. Call it inside a transaction. */
+#ifndef PF_USER_STORE_ROLLUP_H
+#define PF_USER_STORE_ROLLUP_H
+
+#include "user/store/journal.h"
+
+enum {
+    PF_ROLLUP_TASKS = 256 /* the busiest keep their rows; the rest go to their cgroup's (other) */
+};
+
+/* The run is `first` and those after it that have its level and lie in its step. */
+struct pf_rollup {
+    struct pf_slot first;
+    int64_t last_id; /* nothing later is taken */
+    int64_t step_ns;
+    bool bridges_gaps;
+};
+
+/* The result is one level up. A damaged snapshot is removed instead, and counted. */
+int pf_rollup_run(struct pf_journal *journal, const struct pf_rollup *rollup, uint64_t *damaged);
+
+/* Removes a snapshot, and its schema if no other has it. */
+int pf_rollup_remove(struct pf_db *db, const struct pf_slot *slot);
+
+#endif
