@@ -29,8 +29,8 @@ void pf_placement_free(struct pf_placement *placement);
 int pf_placement_describe(const struct pf_placement *placement, struct pf_schema *schema);
 
 /*
- * Once a snapshot, when its rows have their CPU time. An idle cgroup whose pages changed gets a
- * row, without labels. Fails only for memory.
+ * Once a snapshot, when its rows have their CPU time. An idle cgroup that holds memory gets a
+ * row, at first without labels. Fails only for memory.
  */
 int pf_placement_fill(struct pf_placement *placement, struct pf_snapshot *snapshot);
 

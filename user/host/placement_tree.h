@@ -1,0 +1,77 @@
+/*
+ * A copy of the cgroup tree with what its files last said, brought up to date one cgroup at a time.
+ * The files count children in; the tree takes them out again. Private to placement.c.
+ */
+#ifndef PF_USER_HOST_PLACEMENT_TREE_H
+#define PF_USER_HOST_PLACEMENT_TREE_H
+
+#include "analysis/index.h"
+#include "user/error.h"
+#include "user/host/placement_files.h"
+
+struct pf_branch_size {
+    int32_t node;
+    uint64_t total_bytes;
+    uint64_t own_bytes;
+};
+
+struct pf_branch {
+    struct pf_entity *entity;
+    struct pf_branch *parent;
+    struct pf_branch *first_child;
+    struct pf_branch *next;
+    struct pf_branch **link; /* what points to it among its siblings */
+    uint64_t inode;
+    uint64_t memory_id; /* of the memory cgroup at its path, or 0 */
+    uint64_t listing;   /* the sweep in which its parent last listed it */
+    uint64_t listed_ns; /* when its children were last listed */
+    uint64_t read_ns;   /* when it was last read, or last known not to exist */
+    uint64_t reads;
+    struct pf_branch_size *sizes;
+    size_t size_count;
+    uint64_t moved[PF_MOVE_COUNT];  /* as in its file */
+    int64_t balance[PF_MOVE_COUNT]; /* its growth less its children's, not yet settled */
+    uint64_t owed[PF_MOVE_COUNT];   /* its own pages that no snapshot has had yet */
+    uint64_t throttled_ns;
+    double throttled_share; /* of the time between its last two reads */
+    bool has_throttling;    /* false if its limit, if any, is not to be found */
+    /* For placement.c. */
+    bool is_moving;
+    bool was_shown;
+    uint64_t traced_pages; /* that the tracepoint saw its tasks move */
+    struct pf_row *row;
+    uint64_t subtree_cpu_ns;
+};
+
+struct pf_tree {
+    int hierarchy; /* directories; the controllers' are -1 where they are in the hierarchy */
+    int memory;
+    int cpu;
+    bool reads_moves; /* whether memory.stat is read */
+    uint64_t now_ns;  /* the caller's clock */
+    uint64_t sweeps;  /* that were completed */
+    struct pf_branch *root;
+    struct pf_branch *cursor;
+    struct pf_index branches;
+    char text[32768];
+};
+
+int pf_tree_open(struct pf_tree *tree, const char *hierarchy, struct pf_error *error);
+void pf_tree_close(struct pf_tree *tree);
+
+/* Whether memory.stat counts demotions and promotions on this host. */
+bool pf_tree_has_moves(struct pf_tree *tree);
+
+/* NULL if the tree does not have it yet. */
+struct pf_branch *pf_tree_find(const struct pf_tree *tree, const struct pf_entity *cgroup);
+
+/* Parents before their children, from the root to NULL. */
+struct pf_branch *pf_tree_next(const struct pf_branch *branch);
+
+/* Reads the next cgroup of the sweep. These two fail only for memory. */
+int pf_tree_step(struct pf_tree *tree);
+
+/* Reads one cgroup out of turn, adding it if it is new. */
+int pf_tree_refresh(struct pf_tree *tree, const struct pf_entity *cgroup);
+
+#endif
