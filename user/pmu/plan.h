@@ -9,8 +9,7 @@
 #include "user/error.h"
 #include "user/host/calibration.h"
 #include "user/host/topology.h"
-
-#include <linux/perf_event.h>
+#include "user/pmu/pmus.h"
 
 enum pf_profile {
     PF_PROFILE_MINIMAL, /* enough for culprit and victim */
@@ -35,11 +34,13 @@ struct pf_plan_request {
     const char *events;             /* --events, in place of the profile; or NULL */
     const char *const *definitions; /* each --define-event SIGNAL=EVENT */
     size_t definition_count;
+    uint32_t reserved_counters; /* general counters to leave to other tools, from counter 0 up */
 };
 
 struct pf_planned_event {
     struct perf_event_attr attr; /* size, type, configs and exclusions; the opener sets the rest */
     int column;                  /* in the schema; it is in just one group of a PMU */
+    uint16_t counters;           /* those that it can use, as in models/table.h */
     bool is_optional;            /* the user did not ask for it: if it is refused, go on without */
 };
 
@@ -60,14 +61,23 @@ struct pf_pmu_plan {
     size_t group_count;
 };
 
+/* An uncore PMU, or all the boxes of one kind if their counts are summed. */
+struct pf_unit_plan {
+    struct pf_pmu_plan plan; /* with no anchor or CPUs; an event's type is that of the first box */
+    struct pf_pmu *boxes;
+    size_t box_count;
+    bool is_hashed; /* addresses are spread evenly over the boxes, so some can stand for all */
+};
+
 struct pf_plan {
     const struct pf_model *model;
     bool has_core_pmu;
     bool has_watchdog;
     struct pf_pmu_plan *cores; /* one, or one for each kind of core */
     size_t core_count;
-    struct pf_pmu_plan *boxes; /* one for each uncore PMU; see uncore.h */
-    size_t box_count;
+    struct pf_unit_plan *units;
+    size_t unit_count;
+    size_t unit_capacity;
 };
 
 /*

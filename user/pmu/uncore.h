@@ -1,4 +1,11 @@
-/* Counts a plan's uncore events, which belong to no task. It owns their descriptors. */
+/*
+ * Counts a plan's uncore events, which belong to no task. It owns their descriptors.
+ *
+ * A socket has dozens of CHAs, with addresses hashed evenly over them, and each can count one
+ * occupancy. So the groups are dealt out among them and the sums scaled up: every signal is counted
+ * all the time, and no register is written after the start. Other boxes count all their groups,
+ * which the kernel rotates if they do not fit at once.
+ */
 #ifndef PF_USER_PMU_UNCORE_H
 #define PF_USER_PMU_UNCORE_H
 
@@ -15,7 +22,7 @@ int pf_uncore_new(const struct pf_plan *plan, const struct pf_topology *topology
                   struct pf_schema *schema, struct pf_uncore **uncore, struct pf_error *error);
 void pf_uncore_free(struct pf_uncore *uncore);
 
-/* Adds rows for the time since the last call. The kernel rotates the groups in between. */
+/* Adds rows for the time since the last call: one for each unit on each socket or cluster. */
 int pf_uncore_read(struct pf_uncore *uncore, struct pf_snapshot *snapshot, struct pf_error *error);
 
 #endif

@@ -1,0 +1,158 @@
+/* Haswell and Broadwell. Their far tier is the other socket's DRAM. */
+#include "user/pmu/models/table.h"
+
+/* clang-format off */
+
+#define OCR(id, name, ...) PF_OFFCORE(id, "OFFCORE_RESPONSE." name, 0xb7, __VA_ARGS__)
+
+static const struct pf_event_def core_broadwell[] = {
+    PF_EVENT(STALL_CYCLES, "CYCLE_ACTIVITY.STALLS_TOTAL", 0xa3, 0x04, .cmask = 4),
+    PF_EVENT(LOAD_STALL_CYCLES, "CYCLE_ACTIVITY.STALLS_MEM_ANY", 0xa3, 0x06, .cmask = 6),
+    PF_EVENT(L1_MISS_STALL_CYCLES, "CYCLE_ACTIVITY.STALLS_L1D_MISS", 0xa3, 0x0c, .cmask = 12, .counters = PF_COUNTER_2),
+    PF_EVENT(L2_MISS_STALL_CYCLES, "CYCLE_ACTIVITY.STALLS_L2_MISS", 0xa3, 0x05, .cmask = 5),
+    OCR(READS_LOCAL_DRAM, "ALL_READS.LLC_MISS.LOCAL_DRAM", 0x6040007f7),
+    OCR(READS_REMOTE_DRAM, "ALL_READS.LLC_MISS.REMOTE_DRAM", 0x63bc007f7),
+    OCR(DEMAND_LOCAL_DRAM, "DEMAND_DATA_RD.LLC_MISS.LOCAL_DRAM", 0x604000001, .flags = PF_INFERRED),
+    OCR(DEMAND_REMOTE_DRAM, "DEMAND_DATA_RD.LLC_MISS.REMOTE_DRAM", 0x63bc00001, .flags = PF_INFERRED),
+    OCR(RFO_LLC_HIT, "DEMAND_RFO.LLC_HIT.ANY_RESPONSE", 0x3f803c0002),
+    OCR(RFO_LOCAL_DRAM, "DEMAND_RFO.LLC_MISS.LOCAL_DRAM", 0x604000002, .flags = PF_INFERRED),
+    OCR(RFO_REMOTE_DRAM, "DEMAND_RFO.LLC_MISS.REMOTE_DRAM", 0x63bc00002, .flags = PF_INFERRED),
+    PF_END,
+};
+
+static const struct pf_event_def core_haswell[] = {
+    OCR(READS_LOCAL_DRAM, "ALL_READS.LLC_MISS.LOCAL_DRAM", 0x6004007f7),
+    OCR(READS_REMOTE_DRAM, "ALL_READS.LLC_MISS.REMOTE_DRAM", 0x63f8007f7),
+    OCR(DEMAND_LLC_MISS, "DEMAND_DATA_RD.LLC_MISS.ANY_RESPONSE", 0x3fbfc00001),
+    OCR(DEMAND_LOCAL_DRAM, "DEMAND_DATA_RD.LLC_MISS.LOCAL_DRAM", 0x600400001),
+    OCR(DEMAND_REMOTE_DRAM, "DEMAND_DATA_RD.LLC_MISS.REMOTE_DRAM", 0x63f800001, .flags = PF_INFERRED),
+    OCR(RFO_LOCAL_DRAM, "DEMAND_RFO.LLC_MISS.LOCAL_DRAM", 0x600400002),
+    OCR(RFO_REMOTE_DRAM, "DEMAND_RFO.LLC_MISS.REMOTE_DRAM", 0x63f800002, .flags = PF_INFERRED),
+    PF_END,
+};
+
+static const struct pf_event_def core[] = {
+    PF_EVENT(STALL_CYCLES, "CYCLE_ACTIVITY.CYCLES_NO_EXECUTE", 0xa3, 0x04, .cmask = 4),
+    PF_EVENT(LOAD_STALL_CYCLES, "CYCLE_ACTIVITY.STALLS_LDM_PENDING", 0xa3, 0x06, .cmask = 6),
+    PF_EVENT(L1_MISS_STALL_CYCLES, "CYCLE_ACTIVITY.STALLS_L1D_PENDING", 0xa3, 0x0c, .cmask = 12, .counters = PF_COUNTER_2),
+    PF_EVENT(L2_MISS_STALL_CYCLES, "CYCLE_ACTIVITY.STALLS_L2_PENDING", 0xa3, 0x05, .cmask = 5),
+    PF_EVENT(FILL_BUFFER_OCCUPANCY, "L1D_PEND_MISS.PENDING", 0x48, 0x01, .counters = PF_COUNTER_2),
+    PF_EVENT(FILL_BUFFER_BUSY_CYCLES, "L1D_PEND_MISS.PENDING_CYCLES", 0x48, 0x01, .cmask = 1, .counters = PF_COUNTER_2),
+    PF_EVENT(FILL_BUFFER_FULL_CYCLES, "L1D_PEND_MISS.FB_FULL", 0x48, 0x02, .cmask = 1),
+    PF_EVENT(OFFCORE_FULL_CYCLES, "OFFCORE_REQUESTS_BUFFER.SQ_FULL", 0xb2, 0x01),
+    PF_EVENT(RFO_OFFCORE_OCCUPANCY, PF_OUTSTANDING "DEMAND_RFO", 0x60, 0x04),
+    PF_EVENT(L2_PREFETCH_REQUESTS, "L2_RQSTS.ALL_PF", 0x24, 0xf8),
+    PF_EVENT(L2_PREFETCH_L2_MISS, "L2_RQSTS.L2_PF_MISS", 0x24, 0x30),
+    PF_EVENT(L2_WRITEBACKS, "L2_TRANS.L2_WB", 0xf0, 0x40),
+    PF_EVENT(LOADS, "MEM_UOPS_RETIRED.ALL_LOADS", 0xd0, 0x81),
+    PF_EVENT(STORES, "MEM_UOPS_RETIRED.ALL_STORES", 0xd0, 0x82),
+    PF_EVENT(LOADS_L1_HIT, "MEM_LOAD_UOPS_RETIRED.L1_HIT", 0xd1, 0x01),
+    PF_EVENT(LOADS_L2_HIT, "MEM_LOAD_UOPS_RETIRED.L2_HIT", 0xd1, 0x02),
+    PF_EVENT(LOADS_LLC_HIT, "MEM_LOAD_UOPS_RETIRED.L3_HIT", 0xd1, 0x04),
+    PF_EVENT(LOADS_L1_MISS, "MEM_LOAD_UOPS_RETIRED.L1_MISS", 0xd1, 0x08),
+    PF_EVENT(LOADS_LLC_MISS, "MEM_LOAD_UOPS_RETIRED.L3_MISS", 0xd1, 0x20),
+    PF_EVENT(LOADS_FILL_BUFFER_HIT, "MEM_LOAD_UOPS_RETIRED.HIT_LFB", 0xd1, 0x40),
+    PF_EVENT(LOADS_LOCAL_DRAM, "MEM_LOAD_UOPS_L3_MISS_RETIRED.LOCAL_DRAM", 0xd3, 0x01),
+    PF_EVENT(LOADS_REMOTE_DRAM, "MEM_LOAD_UOPS_L3_MISS_RETIRED.REMOTE_DRAM", 0xd3, 0x04),
+    PF_EVENT(LOADS_REMOTE_CACHE_DIRTY, "MEM_LOAD_UOPS_L3_MISS_RETIRED.REMOTE_HITM", 0xd3, 0x10),
+    PF_EVENT(LOADS_REMOTE_CACHE, "MEM_LOAD_UOPS_L3_MISS_RETIRED.REMOTE_FWD", 0xd3, 0x20),
+    OCR(READS_LLC_MISS, "ALL_READS.LLC_MISS.ANY_RESPONSE", 0x3fbfc007f7),
+    OCR(READS_LLC_HIT, "ALL_READS.LLC_HIT.ANY_RESPONSE", 0x3f803c07f7, .flags = PF_INFERRED),
+    PF_END,
+};
+
+/* Intel's events take the opcode from a filter; 0x182 is a demand read. */
+#define DEMAND_QUEUE(id, name, mask) \
+    PF_EVENT(CHA_DEMAND_##id##_REQUESTS, "UNC_C_TOR_INSERTS." name ".DRD", 0x35, mask, \
+             .terms = "filter_opc=0x182", .flags = PF_INFERRED), \
+    PF_EVENT(CHA_DEMAND_##id##_OCCUPANCY, "UNC_C_TOR_OCCUPANCY." name ".DRD", 0x36, mask, \
+             .terms = "filter_opc=0x182", .flags = PF_INFERRED, .counters = PF_COUNTER_0)
+
+static const struct pf_event_def cbox[] = {
+    PF_EVENT(CHA_CYCLES, "UNC_C_CLOCKTICKS", 0, 0),
+    DEMAND_QUEUE(MISS, "MISS_OPCODE", 0x03),
+    DEMAND_QUEUE(LOCAL, "MISS_LOCAL_OPCODE", 0x23),
+    DEMAND_QUEUE(REMOTE, "MISS_REMOTE_OPCODE", 0x83),
+    PF_END,
+};
+
+static const struct pf_event_def imc[] = {
+    PF_EVENT(IMC_READS, "UNC_M_CAS_COUNT.RD", 0x04, 0x03),
+    PF_EVENT(IMC_WRITES, "UNC_M_CAS_COUNT.WR", 0x04, 0x0c),
+    PF_EVENT(IMC_READ_QUEUE_REQUESTS, "UNC_M_RPQ_INSERTS", 0x10, 0),
+    PF_END,
+};
+
+static const struct pf_model_remark gaps[] = {
+    {PF_SIG_LLC_MISS_STALL_CYCLES, "this CPU has no event for stalls on LLC misses"},
+    {PF_SIG_STORE_STALL_CYCLES, "this CPU counts only cycles with the store buffer full"},
+    {.text = NULL},
+};
+
+static const struct pf_model_remark caveats[] = {
+    {PF_SIG_FILL_BUFFER_BUSY_CYCLES, "both fill buffer events need counter 2, so their ratio comes from different time slices"},
+    {PF_SIG_READS_LOCAL_DRAM, "on this CPU reads_* takes in prefetches to the LLC"},
+    {.text = NULL},
+};
+
+static const struct pf_model_erratum errata_haswell[] = {
+    {"L2_RQSTS.DEMAND_DATA_RD_MISS", "HSD78, HSM80"},
+    {"L2_RQSTS.DEMAND_DATA_RD_HIT", "HSD78, HSM80"},
+    {"OFFCORE_REQUESTS_OUTSTANDING.DEMAND_DATA_RD", "HSD78, HSD62, HSD61, HSM63, HSM80"},
+    {"OFFCORE_REQUESTS_OUTSTANDING.CYCLES_WITH_DEMAND_DATA_RD", "HSD78, HSD62, HSD61, HSM63, HSM80"},
+    {"OFFCORE_REQUESTS_OUTSTANDING.DEMAND_RFO", "HSD62, HSD61, HSM63"},
+    {"OFFCORE_REQUESTS_OUTSTANDING.CYCLES_WITH_DEMAND_RFO", "HSD62, HSD61, HSM63"},
+    {"OFFCORE_REQUESTS_OUTSTANDING.ALL_DATA_RD", "HSD62, HSD61, HSM63"},
+    {"OFFCORE_REQUESTS_OUTSTANDING.CYCLES_WITH_DATA_RD", "HSD62, HSD61, HSM63"},
+    {"CYCLE_ACTIVITY.STALLS_L2_PENDING", "HSM63, HSM80"},
+    {"OFFCORE_REQUESTS.DEMAND_DATA_RD", "HSD78, HSM80"},
+    {"INST_RETIRED.ANY_P", "HSD11, HSD140"},
+    {"MEM_UOPS_RETIRED.", "HSD29, HSM30"},
+    {"MEM_LOAD_UOPS_RETIRED.L1_HIT", "HSD29, HSM30"},
+    {"MEM_LOAD_UOPS_RETIRED.L2_HIT", "HSD76, HSD29, HSM30"},
+    {"MEM_LOAD_UOPS_RETIRED.L3_HIT", "HSD74, HSD29, HSD25, HSM26, HSM30"},
+    {"MEM_LOAD_UOPS_RETIRED.L1_MISS", "HSM30"},
+    {"MEM_LOAD_UOPS_RETIRED.L3_MISS", "HSD74, HSD29, HSD25, HSM26, HSM30"},
+    {"MEM_LOAD_UOPS_RETIRED.HIT_LFB", "HSM30"},
+    {"MEM_LOAD_UOPS_L3_MISS_RETIRED.LOCAL_DRAM", "HSD74, HSD29, HSD25, HSM30"},
+    {"MEM_LOAD_UOPS_L3_MISS_RETIRED.REMOTE_DRAM", "HSD29, HSM30"},
+    {"MEM_LOAD_UOPS_L3_MISS_RETIRED.REMOTE_HITM", "HSM30"},
+    {"MEM_LOAD_UOPS_L3_MISS_RETIRED.REMOTE_FWD", "HSM30"},
+    {.prefix = NULL},
+};
+
+static const struct pf_model_erratum errata_broadwell[] = {
+    {"OFFCORE_REQUESTS_OUTSTANDING.", "BDM76"},
+    {"INST_RETIRED.ANY_P", "BDM61"},
+    {"MEM_LOAD_UOPS_RETIRED.L2_HIT", "BDM35"},
+    {"MEM_LOAD_UOPS_RETIRED.L3_HIT", "BDM100"},
+    {"MEM_LOAD_UOPS_RETIRED.L3_MISS", "BDM100, BDE70"},
+    {"MEM_LOAD_UOPS_L3_MISS_RETIRED.LOCAL_DRAM", "BDE70, BDM100"},
+    {"MEM_LOAD_UOPS_L3_MISS_RETIRED.REMOTE_DRAM", "BDE70"},
+    {"MEM_LOAD_UOPS_L3_MISS_RETIRED.REMOTE_HITM", "BDE70"},
+    {"MEM_LOAD_UOPS_L3_MISS_RETIRED.REMOTE_FWD", "BDE70"},
+    {.prefix = NULL},
+};
+
+#define COMMON \
+    .vendor = "GenuineIntel", .family = 6, .counters = PF_COUNTERS_0_3 | PF_FIXED_ALL, \
+    .fill_buffers = 10, .l2_miss_slots = 16, .anchor_length = 3, .gaps = gaps, .caveats = caveats
+#define COMMON_TABLES \
+    {PF_CORE_PMU, core, PF_COUNTERS_0_3, 0}, \
+    {PF_CORE_PMU, pf_events_until_icelake, PF_COUNTERS_0_3, 0}, \
+    {PF_CORE_PMU, pf_events_intel, PF_COUNTERS_0_3, 0}, \
+    {"uncore_cbox", cbox, PF_COUNTERS_0_3, 0}, \
+    {"uncore_imc", imc, PF_COUNTERS_0_3, 0}
+
+const struct pf_model pf_models_haswell[] = {
+    {
+        .name = "hsx", .title = "Haswell", .ranges = {{0x3f, 0x3f, 0}}, COMMON, .errata = errata_haswell,
+        .has_smt_leak = true,
+        .tables = {{PF_CORE_PMU, core_haswell, PF_COUNTERS_0_3, 0}, COMMON_TABLES},
+    },
+    {
+        .name = "bdx", .title = "Broadwell", .ranges = {{0x4f, 0x4f, 0}}, COMMON, .errata = errata_broadwell,
+        .tables = {{PF_CORE_PMU, core_broadwell, PF_COUNTERS_0_3, 0}, COMMON_TABLES},
+    },
+    {.name = NULL},
+};

@@ -1,0 +1,243 @@
+#include "user/pmu/uncore.h"
+
+#include "analysis/array.h"
+#include "user/pmu/counters.h"
+#include "user/pmu/model.h"
+#include "user/pmu/sites.h"
+#include "user/units.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* One event over the boxes of a row, in one interval. */
+struct tally {
+    int column;
+    bool is_per_box;
+    double sum;     /* scaled to the interval */
+    double running; /* shares of the interval, summed over boxes */
+    size_t boxes;
+    size_t moving_boxes;
+};
+
+struct unit_row {
+    struct pf_entity *entity;
+    size_t box_count;
+    struct tally tallies[PF_PLAN_MAX_COLUMNS];
+    size_t tally_count;
+};
+
+/* Events that are open together on one box, and where their tallies begin. */
+struct meter {
+    struct pf_counters counters;
+    size_t row;
+    size_t tally;
+};
+
+struct pf_uncore {
+    struct unit_row *rows;
+    size_t row_count;
+    size_t row_capacity;
+    struct meter *meters;
+    size_t meter_count;
+    size_t meter_capacity;
+    int64_t read_ns;
+};
+
+static int add_row(struct pf_uncore *uncore, const struct pf_unit_plan *unit,
+                   const struct pf_site *site, const struct pf_schema *schema)
+{
+    if (PF_RESERVE(uncore->rows, uncore->row_capacity, uncore->row_count + 1))
+        return -ENOMEM;
+    struct unit_row *row = &uncore->rows[uncore->row_count++];
+
+    row->box_count = site->peers;
+    for (size_t g = 0; g < unit->plan.group_count; g++) {
+        for (size_t e = 0; e < unit->plan.groups[g].count; e++) {
+            int column = unit->plan.groups[g].events[e].column;
+            enum pf_signal signal = schema->columns[PF_SCOPE_UNCORE].items[column].signal;
+
+            row->tallies[row->tally_count++] =
+                (struct tally){.column = column, .is_per_box = pf_model_is_per_box(signal)};
+        }
+    }
+    row->entity = pf_entity_new(PF_ENTITY_UNIT, unit->plan.name, site->cluster, site->socket, NULL);
+    return row->entity ? 0 : -ENOMEM;
+}
+
+static int note_refusal(struct pf_schema *schema, int column, int code)
+{
+    const struct pf_column *about = &schema->columns[PF_SCOPE_UNCORE].items[column];
+    char text[1024];
+
+    snprintf(text, sizeof text, "cannot count %s: %s", about->event, pf_counters_explain(code));
+    return pf_schema_add_note(schema, about->name, text);
+}
+
+/* Yields 0, -ENOMEM, or the kernel's errno as a positive number. */
+static int add_meter(struct pf_uncore *uncore, const struct pf_event_group *group, int cpu,
+                     struct meter meter)
+{
+    if (PF_RESERVE(uncore->meters, uncore->meter_capacity, uncore->meter_count + 1))
+        return -ENOMEM;
+    int status = pf_counters_open(&meter.counters, group, cpu);
+
+    if (!status)
+        uncore->meters[uncore->meter_count++] = meter;
+    return -status;
+}
+
+/* If the kernel refuses the group, it may still take some of its events alone. */
+static int open_group(struct pf_uncore *uncore, struct pf_event_group group,
+                      const struct pf_site *site, struct meter meter, struct pf_schema *schema)
+{
+    for (size_t i = 0; i < group.count; i++)
+        group.events[i].attr.type = site->type;
+    int status = add_meter(uncore, &group, site->cpu, meter);
+
+    if (status <= 0)
+        return status;
+    for (size_t i = 0; i < group.count && status >= 0; i++, meter.tally++) {
+        struct pf_event_group alone = {{group.events[i]}, 1};
+
+        status = add_meter(uncore, &alone, site->cpu, meter);
+        if (status > 0)
+            status = note_refusal(schema, alone.events[0].column, status);
+    }
+    return status;
+}
+
+static int open_site(struct pf_uncore *uncore, const struct pf_unit_plan *unit,
+                     const struct pf_site *site, size_t first_row, struct pf_schema *schema)
+{
+    struct meter meter = {.row = first_row};
+    int status = site->rank == 0 ? add_row(uncore, unit, site, schema) : 0;
+
+    while (!status && (uncore->rows[meter.row].entity->group != site->socket ||
+                       uncore->rows[meter.row].entity->id != site->cluster))
+        meter.row++;
+    for (size_t g = 0; g < unit->plan.group_count && !status; g++) {
+        if (pf_site_counts_group(site, unit, g))
+            status = open_group(uncore, unit->plan.groups[g], site, meter, schema);
+        meter.tally += unit->plan.groups[g].count;
+    }
+    return status;
+}
+
+static int open_unit(struct pf_uncore *uncore, const struct pf_unit_plan *unit,
+                     const struct pf_topology *topology, struct pf_schema *schema)
+{
+    size_t first_row = uncore->row_count;
+    struct pf_site *sites;
+    size_t count;
+    int status = pf_sites_find(unit, topology, &schema->host, &sites, &count);
+
+    for (size_t i = 0; i < count && !status; i++)
+        status = open_site(uncore, unit, &sites[i], first_row, schema);
+    free(sites);
+    return status;
+}
+
+int pf_uncore_new(const struct pf_plan *plan, const struct pf_topology *topology,
+                  struct pf_schema *schema, struct pf_uncore **uncore, struct pf_error *error)
+{
+    struct pf_uncore *made = calloc(1, sizeof *made);
+    int status = made ? 0 : -ENOMEM;
+
+    *uncore = NULL;
+    for (size_t i = 0; i < plan->unit_count && !status; i++)
+        status = open_unit(made, &plan->units[i], topology, schema);
+    if (status) {
+        pf_uncore_free(made);
+        return pf_fail_memory(error);
+    }
+    made->read_ns = pf_clock_monotonic_ns();
+    *uncore = made;
+    return 0;
+}
+
+void pf_uncore_free(struct pf_uncore *uncore)
+{
+    if (!uncore)
+        return;
+    for (size_t i = 0; i < uncore->meter_count; i++)
+        pf_counters_close(&uncore->meters[i].counters);
+    for (size_t i = 0; i < uncore->row_count; i++)
+        pf_entity_unref(uncore->rows[i].entity);
+    free(uncore->meters);
+    free(uncore->rows);
+    free(uncore);
+}
+
+/* Boxes are read one after another, so each is scaled from its own running time to the span. */
+static void read_meter(struct meter *meter, struct unit_row *row, uint64_t span_ns)
+{
+    struct pf_reading delta;
+
+    if (!pf_counters_read(&meter->counters, &delta))
+        return;
+    for (size_t i = 0; i < delta.count; i++) {
+        struct tally *tally = &row->tallies[meter->tally + i];
+
+        tally->sum += (double)delta.values[i] * (double)span_ns / (double)delta.running_ns;
+        tally->running += fmin((double)delta.running_ns / (double)delta.enabled_ns, 1);
+        tally->boxes++;
+        tally->moving_boxes += delta.values[i] > 0;
+    }
+}
+
+/* A column that is a sum is known only if all its parts are. */
+static struct pf_count count_of(const struct unit_row *row, int column, uint64_t span_ns)
+{
+    double value = 0;
+    double coverage = 1;
+
+    for (size_t i = 0; i < row->tally_count; i++) {
+        const struct tally *tally = &row->tallies[i];
+
+        if (tally->column != column)
+            continue;
+        if (!tally->boxes)
+            return (struct pf_count){0};
+        /* A controller with no memory behind it has no clock, and would dilute the mean. */
+        if (tally->is_per_box)
+            value += tally->sum / fmax((double)tally->moving_boxes, 1);
+        else
+            value += tally->sum * (double)row->box_count / (double)tally->boxes;
+        coverage = fmin(coverage, tally->running / (double)row->box_count);
+    }
+    return (struct pf_count){(uint64_t)llround(fmin(value, 0x1p62)), span_ns,
+                             (uint64_t)ceil(coverage * (double)span_ns)};
+}
+
+static int emit_row(struct unit_row *row, struct pf_snapshot *snapshot, uint64_t span_ns)
+{
+    struct pf_row *out = NULL;
+
+    for (size_t i = 0; i < row->tally_count; i++) {
+        if (!row->tallies[i].boxes)
+            continue;
+        if (!out && !(out = pf_snapshot_add_row(snapshot, row->entity, span_ns)))
+            return -ENOMEM;
+        out->counts[row->tallies[i].column] = count_of(row, row->tallies[i].column, span_ns);
+    }
+    for (size_t i = 0; i < row->tally_count; i++)
+        row->tallies[i] = (struct tally){.column = row->tallies[i].column,
+                                         .is_per_box = row->tallies[i].is_per_box};
+    return 0;
+}
+
+int pf_uncore_read(struct pf_uncore *uncore, struct pf_snapshot *snapshot, struct pf_error *error)
+{
+    int64_t now_ns = pf_clock_monotonic_ns();
+    uint64_t span_ns = now_ns > uncore->read_ns ? (uint64_t)(now_ns - uncore->read_ns) : 1;
+
+    uncore->read_ns = now_ns;
+    for (size_t i = 0; i < uncore->meter_count; i++)
+        read_meter(&uncore->meters[i], &uncore->rows[uncore->meters[i].row], span_ns);
+    for (size_t i = 0; i < uncore->row_count; i++)
+        if (emit_row(&uncore->rows[i], snapshot, span_ns))
+            return pf_fail_memory(error);
+    return 0;
+}

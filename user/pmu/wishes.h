@@ -1,0 +1,34 @@
+/* The first half of planning: from a profile, --events and --define-event to a list of events. */
+#ifndef PF_USER_PMU_WISHES_H
+#define PF_USER_PMU_WISHES_H
+
+#include "user/pmu/plan.h"
+#include "user/pmu/pmus.h"
+
+struct pf_wish {
+    struct pf_event_spec spec;   /* with no PMU, it is for every core PMU */
+    char text[PF_SPEC_MAX_TEXT]; /* as the vendor or the user names it */
+    enum pf_signal signal;       /* or PF_SIG_UNKNOWN */
+    enum pf_pmu_kind kind;
+    uint16_t counters;
+    uint8_t part;
+    size_t bundle; /* neighbours with the same number want to share a group */
+    bool is_anchor;
+    bool is_inferred;
+    bool is_asked_for; /* by the user */
+};
+
+struct pf_wishes {
+    struct pf_wish *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* The caller frees wishes->items, also after a failure. */
+int pf_wishes_gather(const struct pf_plan_request *request, const struct pf_model *model,
+                     const struct pf_pmus *pmus, struct pf_wishes *wishes, struct pf_error *error);
+
+/* Its signal's name, or else the user's label or text. */
+const char *pf_wish_column_name(const struct pf_wish *wish);
+
+#endif
