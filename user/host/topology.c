@@ -4,6 +4,7 @@
 #include "user/units.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -300,11 +301,12 @@ static enum pf_provenance weaker(enum pf_provenance so_far, enum pf_provenance n
     return so_far == PF_FROM_NOWHERE || next < so_far ? next : so_far;
 }
 
-/* Latency is the mean of the nodes'. Bandwidth is that of all the tier's nodes together. */
+/* Latency is the mean of the nodes'. Bandwidth is that of one socket's DRAM, or one CXL node. */
 static struct pf_speed sum_tier(const struct pf_host *host, enum pf_tier tier)
 {
     struct pf_speed sum = {0};
     double latencies = 0;
+    double nodes = 0;
     bool lacks_bandwidth = false;
 
     for (size_t i = 0; i < host->node_count; i++) {
@@ -318,8 +320,10 @@ static struct pf_speed sum_tier(const struct pf_host *host, enum pf_tier tier)
         }
         lacks_bandwidth |= speed->bandwidth_from == PF_FROM_NOWHERE;
         sum.bytes_per_s += speed->bytes_per_s;
+        nodes++;
         sum.bandwidth_from = weaker(sum.bandwidth_from, speed->bandwidth_from);
     }
+    sum.bytes_per_s /= fmax(tier == PF_TIER_DRAM ? fmin(host->sockets, nodes) : nodes, 1);
     if (lacks_bandwidth)
         sum.bandwidth_from = PF_FROM_NOWHERE;
     return sum;

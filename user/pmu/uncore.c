@@ -1,7 +1,7 @@
 #include "user/pmu/uncore.h"
 
 #include "analysis/array.h"
-#include "user/pmu/counters.h"
+#include "user/pmu/meter.h"
 #include "user/pmu/model.h"
 #include "user/pmu/sites.h"
 #include "user/units.h"
@@ -29,8 +29,8 @@ struct unit_row {
 };
 
 /* Events that are open together on one box, and where their tallies begin. */
-struct meter {
-    struct pf_counters counters;
+struct tap {
+    struct pf_meter meter;
     size_t row;
     size_t tally;
 };
@@ -39,9 +39,9 @@ struct pf_uncore {
     struct unit_row *rows;
     size_t row_count;
     size_t row_capacity;
-    struct meter *meters;
-    size_t meter_count;
-    size_t meter_capacity;
+    struct tap *taps;
+    size_t tap_count;
+    size_t tap_capacity;
     int64_t read_ns;
 };
 
@@ -71,37 +71,37 @@ static int note_refusal(struct pf_schema *schema, int column, int code)
     const struct pf_column *about = &schema->columns[PF_SCOPE_UNCORE].items[column];
     char text[1024];
 
-    snprintf(text, sizeof text, "cannot count %s: %s", about->event, pf_counters_explain(code));
+    snprintf(text, sizeof text, "cannot count %s: %s", about->event, pf_meter_explain(code));
     return pf_schema_add_note(schema, about->name, text);
 }
 
 /* Yields 0, -ENOMEM, or the kernel's errno as a positive number. */
-static int add_meter(struct pf_uncore *uncore, const struct pf_event_group *group, int cpu,
-                     struct meter meter)
+static int add_tap(struct pf_uncore *uncore, const struct pf_event_group *group, int cpu,
+                   struct tap tap)
 {
-    if (PF_RESERVE(uncore->meters, uncore->meter_capacity, uncore->meter_count + 1))
+    if (PF_RESERVE(uncore->taps, uncore->tap_capacity, uncore->tap_count + 1))
         return -ENOMEM;
-    int status = pf_counters_open(&meter.counters, group, cpu);
+    int status = pf_meter_open(&tap.meter, group, cpu);
 
     if (!status)
-        uncore->meters[uncore->meter_count++] = meter;
+        uncore->taps[uncore->tap_count++] = tap;
     return -status;
 }
 
 /* If the kernel refuses the group, it may still take some of its events alone. */
 static int open_group(struct pf_uncore *uncore, struct pf_event_group group,
-                      const struct pf_site *site, struct meter meter, struct pf_schema *schema)
+                      const struct pf_site *site, struct tap tap, struct pf_schema *schema)
 {
     for (size_t i = 0; i < group.count; i++)
         group.events[i].attr.type = site->type;
-    int status = add_meter(uncore, &group, site->cpu, meter);
+    int status = add_tap(uncore, &group, site->cpu, tap);
 
     if (status <= 0)
         return status;
-    for (size_t i = 0; i < group.count && status >= 0; i++, meter.tally++) {
+    for (size_t i = 0; i < group.count && status >= 0; i++, tap.tally++) {
         struct pf_event_group alone = {{group.events[i]}, 1};
 
-        status = add_meter(uncore, &alone, site->cpu, meter);
+        status = add_tap(uncore, &alone, site->cpu, tap);
         if (status > 0)
             status = note_refusal(schema, alone.events[0].column, status);
     }
@@ -111,16 +111,16 @@ static int open_group(struct pf_uncore *uncore, struct pf_event_group group,
 static int open_site(struct pf_uncore *uncore, const struct pf_unit_plan *unit,
                      const struct pf_site *site, size_t first_row, struct pf_schema *schema)
 {
-    struct meter meter = {.row = first_row};
+    struct tap tap = {.row = first_row};
     int status = site->rank == 0 ? add_row(uncore, unit, site, schema) : 0;
 
-    while (!status && (uncore->rows[meter.row].entity->group != site->socket ||
-                       uncore->rows[meter.row].entity->id != site->cluster))
-        meter.row++;
+    while (!status && (uncore->rows[tap.row].entity->group != site->socket ||
+                       uncore->rows[tap.row].entity->id != site->cluster))
+        tap.row++;
     for (size_t g = 0; g < unit->plan.group_count && !status; g++) {
         if (pf_site_counts_group(site, unit, g))
-            status = open_group(uncore, unit->plan.groups[g], site, meter, schema);
-        meter.tally += unit->plan.groups[g].count;
+            status = open_group(uncore, unit->plan.groups[g], site, tap, schema);
+        tap.tally += unit->plan.groups[g].count;
     }
     return status;
 }
@@ -161,24 +161,24 @@ void pf_uncore_free(struct pf_uncore *uncore)
 {
     if (!uncore)
         return;
-    for (size_t i = 0; i < uncore->meter_count; i++)
-        pf_counters_close(&uncore->meters[i].counters);
+    for (size_t i = 0; i < uncore->tap_count; i++)
+        pf_meter_close(&uncore->taps[i].meter);
     for (size_t i = 0; i < uncore->row_count; i++)
         pf_entity_unref(uncore->rows[i].entity);
-    free(uncore->meters);
+    free(uncore->taps);
     free(uncore->rows);
     free(uncore);
 }
 
 /* Boxes are read one after another, so each is scaled from its own running time to the span. */
-static void read_meter(struct meter *meter, struct unit_row *row, uint64_t span_ns)
+static void read_tap(struct tap *tap, struct unit_row *row, uint64_t span_ns)
 {
-    struct pf_reading delta;
+    struct pf_meter_reading delta;
 
-    if (!pf_counters_read(&meter->counters, &delta))
+    if (!pf_meter_read(&tap->meter, &delta))
         return;
     for (size_t i = 0; i < delta.count; i++) {
-        struct tally *tally = &row->tallies[meter->tally + i];
+        struct tally *tally = &row->tallies[tap->tally + i];
 
         tally->sum += (double)delta.values[i] * (double)span_ns / (double)delta.running_ns;
         tally->running += fmin((double)delta.running_ns / (double)delta.enabled_ns, 1);
@@ -234,8 +234,8 @@ int pf_uncore_read(struct pf_uncore *uncore, struct pf_snapshot *snapshot, struc
     uint64_t span_ns = now_ns > uncore->read_ns ? (uint64_t)(now_ns - uncore->read_ns) : 1;
 
     uncore->read_ns = now_ns;
-    for (size_t i = 0; i < uncore->meter_count; i++)
-        read_meter(&uncore->meters[i], &uncore->rows[uncore->meters[i].row], span_ns);
+    for (size_t i = 0; i < uncore->tap_count; i++)
+        read_tap(&uncore->taps[i], &uncore->rows[uncore->taps[i].row], span_ns);
     for (size_t i = 0; i < uncore->row_count; i++)
         if (emit_row(&uncore->rows[i], snapshot, span_ns))
             return pf_fail_memory(error);

@@ -1,13 +1,13 @@
-#include "user/pmu/counters.h"
+#include "user/pmu/meter.h"
 
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-int pf_counters_open(struct pf_counters *counters, const struct pf_event_group *group, int cpu)
+int pf_meter_open(struct pf_meter *meter, const struct pf_event_group *group, int cpu)
 {
-    *counters = (struct pf_counters){0};
+    *meter = (struct pf_meter){0};
     for (size_t i = 0; i < group->count; i++) {
         struct perf_event_attr attr = group->events[i].attr;
 
@@ -15,29 +15,30 @@ int pf_counters_open(struct pf_counters *counters, const struct pf_event_group *
         attr.read_format =
             PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
         int fd = (int)syscall(SYS_perf_event_open, &attr, cpu < 0 ? 0 : -1, cpu,
-                              i ? counters->fds[0] : -1, PERF_FLAG_FD_CLOEXEC);
+                              i ? meter->fds[0] : -1, PERF_FLAG_FD_CLOEXEC);
 
         if (fd < 0) {
             int code = errno;
 
-            pf_counters_close(counters);
+            pf_meter_close(meter);
             return -code;
         }
-        counters->fds[counters->count++] = fd;
+        meter->fds[meter->count++] = fd;
     }
-    if (counters->count)
-        ioctl(counters->fds[0], PERF_EVENT_IOC_ENABLE, 0);
+    if (meter->count)
+        ioctl(meter->fds[0], PERF_EVENT_IOC_ENABLE, 0);
     return 0;
 }
 
-void pf_counters_close(struct pf_counters *counters)
+void pf_meter_close(struct pf_meter *meter)
 {
-    while (counters->count)
-        close(counters->fds[--counters->count]);
+    while (meter->count)
+        close(meter->fds[--meter->count]);
 }
 
-bool pf_reading_subtract(const struct pf_reading *now, const struct pf_reading *before,
-                         struct pf_reading *delta)
+bool pf_meter_reading_subtract(const struct pf_meter_reading *now,
+                               const struct pf_meter_reading *before,
+                               struct pf_meter_reading *delta)
 {
     bool is_sound = now->running_ns > before->running_ns && now->enabled_ns > before->enabled_ns;
 
@@ -51,20 +52,19 @@ bool pf_reading_subtract(const struct pf_reading *now, const struct pf_reading *
     return is_sound;
 }
 
-bool pf_counters_read(struct pf_counters *counters, struct pf_reading *delta)
+bool pf_meter_read(struct pf_meter *meter, struct pf_meter_reading *delta)
 {
-    struct pf_reading now = {0};
+    struct pf_meter_reading now = {0};
 
-    if (!counters->count || read(counters->fds[0], &now, sizeof now) <= 0 ||
-        now.count != counters->count)
+    if (!meter->count || read(meter->fds[0], &now, sizeof now) <= 0 || now.count != meter->count)
         return false;
-    bool is_sound = pf_reading_subtract(&now, &counters->last, delta);
+    bool is_sound = pf_meter_reading_subtract(&now, &meter->last, delta);
 
-    counters->last = now;
+    meter->last = now;
     return is_sound;
 }
 
-const char *pf_counters_explain(int code)
+const char *pf_meter_explain(int code)
 {
     switch (code) {
     case EACCES:
