@@ -133,6 +133,21 @@ size_t pf_args_choose(const struct argp_state *state, const char *option, const 
     return 0;
 }
 
+size_t pf_args_count(const struct argp_state *state, const char *option, const char *text,
+                     size_t least, size_t most)
+{
+    struct pf_error error;
+    char *end;
+    unsigned long long count = strtoull(text, &end, 10);
+
+    if (*text < '0' || *text > '9' || *end || count < least || count > most)
+        pf_args_check(state,
+                      pf_fail(&error, EINVAL, "%s%s takes a whole number from %zu to %zu, not '%s'",
+                              *option == '-' ? "" : "--", option, least, most, text),
+                      &error);
+    return (size_t)count;
+}
+
 void pf_say(const char *format, ...)
 {
     char raw[2048], text[4 * sizeof(raw)];

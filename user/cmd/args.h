@@ -27,6 +27,10 @@ void pf_args_check(const struct argp_state *state, int status, const struct pf_e
 size_t pf_args_choose(const struct argp_state *state, const char *option, const char *word,
                       const char *const *choices, size_t count);
 
+/* In a parser: a whole number within the bounds, or exits as misuse. */
+size_t pf_args_count(const struct argp_state *state, const char *option, const char *text,
+                     size_t least, size_t most);
+
 /* Prints "pfbpf: ..." and a newline on stderr, made safe for a terminal. */
 __attribute__((format(printf, 1, 2))) void pf_say(const char *format, ...);
 

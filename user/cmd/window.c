@@ -19,6 +19,13 @@ void pf_window_check_time(const struct argp_state *state, const char *text)
     pf_args_check(state, pf_parse_time(text, 0, 0, &ns, &error), &error);
 }
 
+void pf_window_check_tenants(const struct argp_state *state, enum pf_by by)
+{
+    if (by > PF_BY_POD)
+        argp_error(state, "--by takes cgroup, container or pod here; see 'pfbpf report --by %s'",
+                   pf_by_names[by]);
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct pf_window_options *options = state->input;
@@ -69,6 +76,21 @@ static const struct argp_option tier_options[] = {
 const struct argp pf_times_argp = {.options = time_options, .parser = parse_option};
 const struct argp pf_rows_argp = {.options = row_options, .parser = parse_option};
 const struct argp pf_tiers_argp = {.options = tier_options, .parser = parse_option};
+
+static error_t share_options(int key, char *argument, struct argp_state *state)
+{
+    (void)argument;
+    if (key != ARGP_KEY_INIT)
+        return ARGP_ERR_UNKNOWN;
+    for (size_t i = 0; pf_window_argp.children[i].argp; i++)
+        state->child_inputs[i] = state->input;
+    return 0;
+}
+
+static const struct argp_child window_children[] = {
+    {.argp = &pf_times_argp}, {.argp = &pf_rows_argp}, {.argp = &pf_tiers_argp}, {0}};
+
+const struct argp pf_window_argp = {.parser = share_options, .children = window_children};
 
 /* Leaves out damaged snapshots. */
 static int read_next(struct pf_window *window, struct pf_snapshot **snapshot,

@@ -22,6 +22,12 @@ extern const struct argp pf_times_argp; /* --begin, --end */
 extern const struct argp pf_rows_argp;  /* --by, --filter */
 extern const struct argp pf_tiers_argp; /* --tier */
 
+/* All three together. */
+extern const struct argp pf_window_argp;
+
+/* Exits as misuse unless --by names tenants: cgroups, containers or pods. */
+void pf_window_check_tenants(const struct argp_state *state, enum pf_by by);
+
 /* Checks a --begin or --end while options are parsed, before there is a recording to set it in. */
 void pf_window_check_time(const struct argp_state *state, const char *text);
 

@@ -30,11 +30,26 @@ json_t *pf_json_put(json_t *object, const char *key, json_t *value)
     return NULL;
 }
 
+json_t *pf_json_put_untrusted(json_t *object, const char *key, json_t *value)
+{
+    char clean[PF_TEXT_MAX];
+
+    return pf_json_put(object, pf_text_clean(clean, sizeof(clean), key), value);
+}
+
 json_t *pf_json_push(json_t *array, json_t *value)
 {
     if (json_array_append_new(array, value) == 0)
         return array;
     json_decref(array);
+    return NULL;
+}
+
+json_t *pf_json_merge(json_t *object, json_t *more)
+{
+    if (json_object_update_new(object, more) == 0)
+        return object;
+    json_decref(object);
     return NULL;
 }
 
@@ -50,7 +65,16 @@ json_t *pf_json_figure(struct pf_figure figure)
     return object;
 }
 
-static json_t *number_or_null(int32_t number)
+json_t *pf_json_metrics(const struct pf_figure metrics[PF_METRIC_COUNT])
+{
+    json_t *object = json_object();
+
+    for (size_t i = 0; i < PF_METRIC_COUNT; i++)
+        object = pf_json_put(object, pf_metrics[i].name, pf_json_figure(metrics[i]));
+    return object;
+}
+
+json_t *pf_json_index(int32_t number)
 {
     return number < 0 ? json_null() : json_integer(number);
 }
@@ -65,8 +89,8 @@ static json_t *identity(const struct pf_entity *entity)
                          entity->id, "pid", entity->group, "cgroup",
                          pf_json_text(entity->parent ? entity->parent->name : NULL));
     case PF_ENTITY_UNIT:
-        return json_pack("{s:o, s:o}", "socket", number_or_null(entity->group), "cluster",
-                         number_or_null(entity->id));
+        return json_pack("{s:o, s:o}", "socket", pf_json_index(entity->group), "cluster",
+                         pf_json_index(entity->id));
     default:
         return json_object();
     }
@@ -89,24 +113,35 @@ json_t *pf_json_counters(const struct pf_row *row, const struct pf_schema *schem
     const struct pf_columns *columns =
         &schema->columns[pf_table_scope((enum pf_table_id)row->entity->kind)];
     json_t *object = json_object();
-    char key[PF_TEXT_MAX];
     uint64_t total;
 
     for (size_t i = 0; i < columns->count; i++) {
-        object =
-            pf_json_put(object, pf_text_clean(key, sizeof(key), columns->items[i].name),
-                        pf_row_total(row, (int)i, &total) ? pf_json_count(total) : json_null());
+        object = pf_json_put_untrusted(object, columns->items[i].name,
+                                       pf_row_total(row, (int)i, &total) ? pf_json_count(total)
+                                                                         : json_null());
     }
     return object;
 }
 
-int pf_json_print(FILE *out, json_t *document)
+static int print_value(FILE *out, json_t *value, size_t flags)
 {
-    if (!document)
+    if (!value)
         return -ENOMEM;
     /* A failed write stays on the stream, where main finds it. */
-    json_dumpf(document, out, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
-    fputc('\n', out);
-    json_decref(document);
+    json_dumpf(value, out, flags | JSON_ENCODE_ANY | JSON_REAL_PRECISION(13));
+    json_decref(value);
     return 0;
+}
+
+int pf_json_print_inline(FILE *out, json_t *value)
+{
+    return print_value(out, value, 0);
+}
+
+int pf_json_print(FILE *out, json_t *document)
+{
+    int status = print_value(out, document, JSON_INDENT(1));
+
+    fputc('\n', out);
+    return status;
 }

@@ -5,8 +5,7 @@
 #ifndef PF_USER_OUT_JSON_H
 #define PF_USER_OUT_JSON_H
 
-#include "analysis/figure.h"
-#include "analysis/snapshot.h"
+#include "analysis/metrics.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -22,8 +21,14 @@ json_t *pf_json_text(const char *text);
 json_t *pf_json_number(double value);
 json_t *pf_json_count(uint64_t count);
 
+/* A node's, socket's or CPU's number; null if it is negative. */
+json_t *pf_json_index(int32_t number);
+
 /* {"value": 0.31, "basis": "estimated"} or {"value": null, "basis": ..., "reason": "..."} */
 json_t *pf_json_figure(struct pf_figure figure);
+
+/* Every metric's figure, by name. */
+json_t *pf_json_metrics(const struct pf_figure metrics[PF_METRIC_COUNT]);
 
 /* A cgroup's "path", a task's "comm", "tid", "pid" and "cgroup", or a unit's; "name"; labels. */
 json_t *pf_json_entity(const struct pf_entity *entity);
@@ -33,7 +38,12 @@ json_t *pf_json_counters(const struct pf_row *row, const struct pf_schema *schem
 
 /* These take both values, and return the first, or NULL if anything failed: o = put(o, k, v). */
 json_t *pf_json_put(json_t *object, const char *key, json_t *value);
+json_t *pf_json_put_untrusted(json_t *object, const char *key, json_t *value);
 json_t *pf_json_push(json_t *array, json_t *value);
+json_t *pf_json_merge(json_t *object, json_t *more);
+
+/* Prints a value on one line, and frees it. -ENOMEM if it is NULL. */
+int pf_json_print_inline(FILE *out, json_t *value);
 
 /* Prints the document, indented, and frees it. -ENOMEM if it is NULL. */
 int pf_json_print(FILE *out, json_t *document);

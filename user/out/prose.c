@@ -5,6 +5,13 @@
 #include <stdarg.h>
 #include <string.h>
 
+size_t pf_prose_width(const char *name, size_t most)
+{
+    size_t width = pf_text_width(name);
+
+    return width < most ? width : most;
+}
+
 void pf_prose_print_name(FILE *out, const char *name, size_t columns)
 {
     char fitted[4 * PF_PAGE_COLUMNS + 1];
@@ -23,10 +30,8 @@ void pf_prose_print(FILE *out, const char *lead, const char *format, ...)
     va_end(arguments);
     fputs(lead, out);
     for (char *word = strtok_r(text, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
-        size_t width = pf_text_width(word);
+        size_t width = pf_prose_width(word, room);
 
-        if (width > room)
-            width = room;
         if (used && used + 1 + width > room) {
             fprintf(out, "\n%*s", (int)indent, "");
             used = 0;

@@ -15,6 +15,9 @@ enum {
 __attribute__((format(printf, 3, 4))) void pf_prose_print(FILE *out, const char *lead,
                                                           const char *format, ...);
 
+/* The columns that a name needs, but no more than `most`. */
+size_t pf_prose_width(const char *name, size_t most);
+
 /* Prints an untrusted name in exactly so many columns, at most the page's. */
 void pf_prose_print_name(FILE *out, const char *name, size_t columns);
 

@@ -1,5 +1,6 @@
 #include "user/out/verdict.h"
 
+#include "analysis/group.h"
 #include "user/out/sentence.h"
 
 #include <math.h>
@@ -127,6 +128,15 @@ static void write_all_clear(struct pf_verdict *verdict, const struct pf_findings
                         PF_PERCENT(PF_HURT_FLOOR));
     if (findings->blind_reason)
         pf_sentence_add(&verdict->cause, "why: %s", findings->blind_reason);
+}
+
+const struct pf_tenant *pf_verdict_subject(const struct pf_findings *findings, const char *filter)
+{
+    for (size_t i = 0; filter && i < findings->slowed_count; i++) {
+        if (pf_group_passes(findings->slowed[i]->row->entity, filter))
+            return findings->slowed[i];
+    }
+    return NULL;
 }
 
 int pf_verdict_get(const struct pf_findings *findings, const struct pf_tenant *tenant,

@@ -1,0 +1,56 @@
+/* Analysis of a window, of a recording or of the live host, for the commands that print findings.
+ */
+#ifndef PF_USER_CMD_STUDY_H
+#define PF_USER_CMD_STUDY_H
+
+#include "analysis/findings.h"
+#include "analysis/sum.h"
+#include "user/cmd/window.h"
+
+/* Set the first three members, if wanted, and zero the rest. */
+struct pf_study {
+    /* Gets the findings of each interval in the window; a failure is taken for lack of memory. */
+    int (*each)(const struct pf_findings *interval, void *context);
+    void *context;
+    bool each_baseline; /* and of those before it */
+
+    struct pf_snapshot *total;
+    struct pf_findings *findings;
+    int64_t start_ns; /* of the recording */
+
+    struct pf_analyzer *analyzer;
+    struct pf_sum *sum;
+};
+
+/* Clear the study whatever the result. */
+int pf_study_recording(struct pf_study *study, const char *path,
+                       const struct pf_window_options *options, struct pf_error *error);
+
+/* Reads what the running recorder last saw or, if there is none, watches the host for a while. */
+int pf_study_host(struct pf_study *study, const struct pf_window_options *options,
+                  struct pf_error *error);
+
+/* The tenant that a user's NAME means. The error suggests a name, or lists those that fit. */
+int pf_study_find(const struct pf_study *study, const char *name, const struct pf_tenant **tenant,
+                  struct pf_error *error);
+
+/* Fails, with a suggestion, if there is a filter and no row passes it. */
+int pf_study_check_filter(const struct pf_study *study, const char *filter, struct pf_error *error);
+
+void pf_study_clear(struct pf_study *study);
+
+/* The arguments "[FILE] [NAME]" of a command that looks at the recent past, with its options. */
+struct pf_subject {
+    struct pf_window_options window;
+    const char *path;
+    const char *name;
+};
+
+/* A child parser, whose input is a struct pf_subject. */
+extern const struct argp pf_subject_argp;
+
+/* `tenant` is NULL if no name was given. */
+int pf_study_subject(struct pf_study *study, const struct pf_subject *subject,
+                     const struct pf_tenant **tenant, struct pf_error *error);
+
+#endif
