@@ -1,0 +1,200 @@
+/*
+ * Reading a CPU's counters, and choosing the segments for which the budget allows it.
+ *
+ * Whether a segment is read is drawn before it begins, from nothing but the past, and what it
+ * counts is multiplied by the inverse of its chance (Horvitz and Thompson, 1952). So the sums have
+ * no bias, however the chances vary between owners, between CPUs and over time.
+ */
+#ifndef PF_BPF_COUNT_READS_H
+#define PF_BPF_COUNT_READS_H
+
+#include "bpf/count_maps.h"
+
+enum {
+    MAX_ERRNO = 4095,
+    /*
+     * Debt drains at 90% of the budget. Reads are free until it reaches 50 ms' worth, and then the
+     * threshold doubles with each further 2 ms' worth. So no second exceeds the budget.
+     */
+    DRAIN_PERCENT = 90,
+    FREE_DEBT_NS = 50000000,
+    DEBT_STEP_NS = 2000000,
+    FIRST_THRESHOLD_NS = 2048,
+    MAX_DOUBLINGS = 20,
+    MAX_WEIGHT = 1 << 20,
+    TIME_ONE_READ_IN = 16
+};
+
+/* Marsaglia's xorshift: a helper call would cost more than the rest of the draw. */
+static __always_inline __u32 next_random(struct pf_abi_cpu *cpu)
+{
+    __u32 x = cpu->random;
+
+    x ^= x << 13;
+    x ^= x >> 17;
+    x ^= x << 5;
+    cpu->random = x;
+    return x;
+}
+
+/* The chance grows with the owner's usual segment, so short ones bear all of the thinning. */
+static __always_inline __u32 draw_weight(struct pf_abi_cpu *cpu, __u64 mean_ns)
+{
+    __u64 weight;
+
+    if (!config.budget || cpu->threshold_ns <= mean_ns)
+        return 1;
+    weight = cpu->threshold_ns / (mean_ns | 1);
+    if (weight > MAX_WEIGHT)
+        weight = MAX_WEIGHT;
+    return (next_random(cpu) * weight) >> 32 ? 0 : (__u32)weight;
+}
+
+static __always_inline __u64 budget_of(__u64 ns)
+{
+    return (ns * config.budget) >> PF_ABI_BUDGET_SHIFT;
+}
+
+static __always_inline void pay(struct pf_abi_cpu *cpu, __u64 elapsed_ns)
+{
+    __u64 drained = budget_of(elapsed_ns) * DRAIN_PERCENT / 100;
+    __u64 debt = (cpu->debt_ns > drained ? cpu->debt_ns - drained : 0) + cpu->cost_ns;
+    __u64 doublings;
+
+    cpu->debt_ns = debt;
+    if (debt <= budget_of(FREE_DEBT_NS)) {
+        cpu->threshold_ns = 0;
+        return;
+    }
+    doublings = (debt - budget_of(FREE_DEBT_NS)) / (budget_of(DEBT_STEP_NS) | 1);
+    cpu->threshold_ns = (__u64)FIRST_THRESHOLD_NS
+                        << (doublings < MAX_DOUBLINGS ? doublings : MAX_DOUBLINGS);
+}
+
+static __always_inline __u64 blend(__u64 mean, __u64 sample)
+{
+    return mean - mean / 8 + sample / 8;
+}
+
+/* A hypervisor may stop the CPU in the middle of a read, so one sample can do only so much. */
+static __always_inline void learn_cost(struct pf_abi_cpu *cpu, __u64 cost_ns)
+{
+    __u64 known = cpu->cost_ns;
+
+    cpu->cost_ns = known ? blend(known, cost_ns < 4 * known ? cost_ns : 4 * known) : cost_ns;
+}
+
+/* Only a leader pays for the helper that also gives times. */
+static __always_inline bool read_leader(struct pf_abi_cpu *cpu, __u64 index, bool is_known,
+                                        __u64 *value)
+{
+    struct bpf_perf_event_value reading;
+
+    if (bpf_perf_event_read_value(&pf_events, index, &reading, sizeof(reading)) != 0)
+        return false;
+    cpu->leader_step_ns = is_known ? reading.running - cpu->leader_running_ns : 0;
+    cpu->leader_running_ns = reading.running;
+    *value = reading.counter;
+    return true;
+}
+
+/* Adds what one event counted since its last reading to `cell`, if there is one. */
+__noinline int pf_read_event(struct pf_abi_cpu *cpu, struct pf_abi_cell *cell, __u64 i,
+                             __u64 wall_ns)
+{
+    struct pf_abi_read read;
+    __u64 index, value, before;
+    bool is_read, is_known;
+    __u32 bit;
+
+    if (!cpu || i >= PF_ABI_READS)
+        return 0;
+    read = cpu->reads.items[i];
+    bit = 1U << i;
+    is_known = cpu->known & bit;
+    if (read.kind == PF_ABI_MEMBER && is_known && !cpu->leader_step_ns)
+        return 0; /* its group has not run */
+
+    index = cpu->number * config.cells + read.cell;
+    if (config.has_times && read.kind == PF_ABI_LEADER) {
+        is_read = read_leader(cpu, index, is_known, &value);
+    } else {
+        value = bpf_perf_event_read(&pf_events, index);
+        is_read = value < (__u64)-MAX_ERRNO;
+        /* Without times, groups are pinned too. */
+        if (read.kind == PF_ABI_LEADER)
+            cpu->leader_step_ns = is_known ? wall_ns : 0;
+    }
+    if (!is_read) {
+        if (read.kind == PF_ABI_LEADER)
+            cpu->leader_step_ns = 0;
+        cpu->totals.read_errors += !(cpu->failed & bit);
+        cpu->failed |= bit;
+        cpu->known &= ~bit;
+        return 0;
+    }
+    if (read.kind == PF_ABI_LEADER)
+        cpu->totals.group_running_ns += cpu->leader_step_ns;
+
+    before = cpu->values[i];
+    cpu->values[i] = value;
+    cpu->known |= bit;
+    if (is_known && value < before) {
+        cpu->totals.read_errors++;
+    } else if (is_known && cell) {
+        cell->value += (value - before) * cpu->weight;
+        cell->running_ns +=
+            (read.kind == PF_ABI_PINNED ? wall_ns : cpu->leader_step_ns) * cpu->weight;
+    }
+    return 0;
+}
+
+/* Reads every event, for the open segment's entry if there is one, and pays for it. */
+__noinline int pf_read_events(struct pf_abi_cpu *cpu, struct pf_abi_entry *entry)
+{
+    __u64 now, wall_ns;
+
+    if (!cpu)
+        return 0;
+    now = bpf_ktime_get_ns();
+    wall_ns = now - cpu->read_at_ns;
+    cpu->read_at_ns = now;
+    if (entry) {
+        entry->sums.weighted_wall_ns += wall_ns * cpu->weight;
+        for (__u32 i = 0; i < PF_ABI_READS && i < cpu->reads.count; i++)
+            pf_read_event(cpu, &entry->cells[i], i, wall_ns);
+    } else {
+        for (__u32 i = 0; i < PF_ABI_READS && i < cpu->reads.count; i++)
+            pf_read_event(cpu, NULL, i, wall_ns);
+    }
+    if (cpu->threshold_ns || !cpu->cost_ns || next_random(cpu) % TIME_ONE_READ_IN == 0)
+        learn_cost(cpu, bpf_ktime_get_ns() - now);
+    cpu->totals.read_ns += cpu->cost_ns;
+    if (config.budget)
+        pay(cpu, wall_ns);
+    return 0;
+}
+
+__noinline int pf_read_if_new(struct pf_abi_cpu *cpu, __u64 i)
+{
+    if (cpu && !(cpu->known >> (i % PF_ABI_READS) & 1))
+        pf_read_event(cpu, NULL, i, 0);
+    return 0;
+}
+
+/* Takes up the loader's list of events. Those that stay go on from their last reading. */
+__noinline int pf_change_reads(struct pf_abi_cpu *cpu, __u32 kept)
+{
+    if (!cpu)
+        return 0;
+    cpu->reads = cpu->next_reads;
+    cpu->known &= kept;
+    cpu->failed &= kept;
+    if (!cpu->known)
+        cpu->read_at_ns = bpf_ktime_get_ns();
+    for (__u32 i = 0; i < PF_ABI_READS && i < cpu->reads.count; i++)
+        pf_read_if_new(cpu, i);
+    return 0;
+}
+
+#endif
