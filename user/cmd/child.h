@@ -11,8 +11,9 @@
 
 struct pf_child {
     pid_t pid;
-    int fd;   /* readable once the command has ended */
-    int gate; /* private */
+    int fd;     /* readable once the command has ended */
+    int gate;   /* -1 once it is released */
+    int status; /* -1 until it has been waited for */
     const char *name;
 };
 

@@ -11,10 +11,18 @@
  */
 extern const struct argp pf_live_argp;
 
+/* Starts the source. Exits as misuse if an option turns out to be wrong. */
+int pf_live_start_privileged(const struct pf_live_options *options, struct pf_source **source,
+                             struct pf_error *error);
+
 /*
- * Starts the source, and then gives up the capabilities that the process no longer needs. Exits as
- * misuse if an option turns out to be wrong.
+ * Gives up for good the capabilities that counting does not need. Call it before starting a thread.
+ * With `writes_files`, root can still write in other users' directories.
  */
+int pf_live_confine(const struct pf_live_options *options, bool writes_files,
+                    struct pf_error *error);
+
+/* Both of the above, for a command that may write files. */
 int pf_live_start(const struct pf_live_options *options, struct pf_source **source,
                   struct pf_error *error);
 

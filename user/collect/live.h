@@ -11,6 +11,8 @@
 
 #include <sys/types.h>
 
+#define PF_KIND_FOLLOWED "process" /* the label of the row that follow_pid asks for */
+
 enum {
     PF_LIVE_MAX_REPEATS = 64, /* of an option that may be given many times */
     PF_LIVE_MAX_SLOTS = 60000 /* cgroups, or tasks */
@@ -27,7 +29,8 @@ struct pf_live_options {
     enum pf_profile profile;
     const char *cpu_model;
     struct pf_live_list definitions; /* SIGNAL=EVENT */
-    double budget;                   /* the share of a CPU for reading counters; 0 is no limit */
+    uint32_t reserved_counters;
+    double budget; /* the share of a CPU for reading counters; 0 is no limit */
     bool tasks;
     uint32_t max_cgroups;
     uint32_t max_tasks;
@@ -38,6 +41,11 @@ struct pf_live_options {
     struct pf_live_list node_tiers; /* NODE=TIER */
     const char *calibration;
     const char *host_root; /* "" unless given */
+    bool reads_runtime_configs;
+    bool reads_placement;
+    double placement_budget;   /* a share of one CPU; 0 is no limit */
+    uint32_t sample_hz;        /* 0 for no sampling */
+    bool avoids_counter_times; /* take the way of kernels without bpf_perf_event_read_value */
 
     /* This process, and those that it starts from now on, get one row in place of their cgroups. */
     pid_t follow_pid;

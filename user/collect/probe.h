@@ -3,8 +3,12 @@
 #define PF_USER_COLLECT_PROBE_H
 
 #include "user/error.h"
+#include "user/host/cgroup_mount.h"
 
-#include <stdbool.h>
+#define PF_NO_COUNTER_TIMES                                                                        \
+    "this kernel lacks bpf_perf_event_read_value, so groups are pinned for their turns and "       \
+    "other tools get only the counters that are left"
+#define PF_NO_RUN_QUEUE "this kernel does not time run-queue waits (CONFIG_SCHED_INFO)"
 
 enum pf_check_id {
     PF_CHECK_PRIVILEGES,
@@ -37,6 +41,7 @@ void pf_probe_all(const char *root, struct pf_check checks[PF_CHECK_COUNT]);
 /* Fails, with the cause and the fix, if privileges or BTF are missing. */
 int pf_probe_basics(struct pf_error *error);
 
+void pf_probe_cgroups(const struct pf_cgroup_mounts *mounts, struct pf_check *check);
 bool pf_probe_counter_times(void);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <limits.h>
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdio.h>
 
 /* Cgroup v2, or the v1 hierarchy that holds a controller. */
 enum pf_hierarchy {
@@ -30,10 +30,14 @@ struct pf_cgroup_mounts {
 };
 
 /*
- * `root` is "" for the live host; otherwise only mounts below it are taken. A mount that shows
+ * `root` is "" for the live host; otherwise mounts below it come first. A mount that shows
  * nothing but a cgroup namespace is of no use for the host's paths, and is left out.
  */
 void pf_cgroup_mounts_find(const char *root, struct pf_cgroup_mounts *mounts);
+
+/* The same from the text of /proc/self/cgroup and /proc/self/mountinfo. */
+void pf_cgroup_mounts_read(FILE *cgroups, FILE *mountinfo, const char *root, bool is_in_namespace,
+                           struct pf_cgroup_mounts *mounts);
 
 /*
  * The directory of the cgroup at `path`, which is from the hierarchy's true root, as in a snapshot.

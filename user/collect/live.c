@@ -1,0 +1,584 @@
+#include "user/collect/live.h"
+
+#include "user/collect/counters.h"
+#include "user/collect/estimate.h"
+#include "user/collect/probe.h"
+#include "user/collect/sample.h"
+#include "user/collect/slots.h"
+#include "user/collect/survey.h"
+#include "user/collect/watch.h"
+#include "user/host/placement.h"
+#include "user/pmu/uncore.h"
+#include "user/units.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/timerfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#pragma weak pf_sampler_new
+#pragma weak pf_sampler_free
+#pragma weak pf_sampler_add_cpu
+#pragma weak pf_sampler_describe
+#pragma weak pf_sampler_needs_turn
+#pragma weak pf_sampler_start
+#pragma weak pf_sampler_stop
+#pragma weak pf_sampler_fd
+#pragma weak pf_sampler_service
+#pragma weak pf_sampler_fill
+
+/* With --sample, the sampler has this part of the budget and the counters have the rest. */
+#define SAMPLER_BUDGET_SHARE 0.5
+#define CLOCK_STEP_NS (50 * PF_NS_PER_MS)
+#define HARVEST_PAUSE_NS (5 * PF_NS_PER_MS)
+
+#define NONSENSE_NOTE                                                                              \
+    "the PMU counts next to nothing while tasks run, as under some hypervisors, so its counts "    \
+    "are withheld"
+
+enum {
+    FEWEST_TURNS_BESIDE_SAMPLER = 3
+};
+
+struct live {
+    struct pf_source source;
+    struct pf_survey survey;
+    struct pf_schema *schema; /* the survey's, with notes on the present state */
+    struct pf_tracer *tracer;
+    struct pf_counters *counters;
+    struct pf_tally *tally;
+    struct pf_slots *slots;
+    struct pf_names *names;
+    struct pf_uncore *uncore;
+    struct pf_placement *placement; /* or NULL */
+    struct pf_sampler *sampler;     /* or NULL */
+    bool is_nonsense;
+
+    int timer;
+    bool is_rotating;
+    size_t turn;
+    int64_t turn_cost_ns;
+    unsigned short random[3];
+
+    int64_t begin_ns; /* of the next snapshot, on the monotonic clock */
+    int64_t harvested_ns;
+    int64_t wall_offset_ns;
+    uint64_t totals[PF_HEALTH_COUNT]; /* at the last snapshot */
+};
+
+void pf_live_options_init(struct pf_live_options *options)
+{
+    *options = (struct pf_live_options){
+        .profile = PF_PROFILE_FULL,
+        .budget = 0.01,
+        .max_cgroups = 8192,
+        .max_tasks = 32768,
+        .hierarchy = PF_HIERARCHY_AUTO,
+        .host_root = "",
+        .reads_placement = true,
+        .placement_budget = PF_PLACEMENT_DEFAULT_BUDGET,
+    };
+}
+
+static int fail_call(struct pf_error *error, int status, const char *what)
+{
+    if (status == -ENOMEM)
+        return pf_fail_memory(error);
+    if (status == -EMFILE)
+        return pf_fail(error, EMFILE,
+                       "cannot %s: too many open files; raise the limit (ulimit -n, or "
+                       "LimitNOFILE=), or count fewer events with --profile minimal",
+                       what);
+    return pf_fail(error, EIO, "cannot %s: %s", what, strerror(-status));
+}
+
+static int add_cpu(struct live *live, int number, struct pf_error *error)
+{
+    int status = pf_counters_add_cpu(live->counters, number);
+
+    if (status == -ENXIO)
+        return 0; /* it has gone again */
+    if (status < 0)
+        return fail_call(error, status, "open the counters");
+    return live->sampler ? pf_sampler_add_cpu(live->sampler, number, error) : 0;
+}
+
+/* Starts on the CPUs that have come online. Those that went were dropped at their flush. */
+static int follow_cpus(struct live *live, struct pf_error *error)
+{
+    const struct pf_cpuset *watched = pf_counters_cpus(live->counters);
+    struct pf_cpuset wanted;
+    int status;
+
+    pf_survey_wanted_cpus(&live->survey, &wanted);
+    if (memcmp(&wanted, watched, sizeof(wanted)) == 0)
+        return 0;
+    status = pf_cpuset_count(watched) ? pf_survey_refresh(&live->survey, error) : 0;
+    for (int cpu = -1; status == 0 && (cpu = pf_cpuset_next(&wanted, cpu)) >= 0;) {
+        struct pf_abi_cpu *shared = pf_tracer_cpu(live->tracer, cpu);
+        int sibling = live->survey.topology->cpus[cpu].sibling;
+
+        shared->sibling = (uint32_t)(sibling >= 0 ? sibling : cpu);
+        if (pf_cpuset_has(watched, cpu))
+            continue;
+        shared->place = pf_survey_place(&live->survey, cpu);
+        status = add_cpu(live, cpu, error);
+    }
+    return status;
+}
+
+static int flush_cpus(struct live *live, const struct pf_cpuset *cpus, struct pf_error *error)
+{
+    PF_FOR_EACH_CPU (cpu, pf_counters_cpus(live->counters)) {
+        int status = pf_cpuset_has(cpus, cpu) ? pf_counters_flush(live->counters, cpu) : 0;
+
+        if (status < 0)
+            return fail_call(error, status, "collect a CPU's counts");
+    }
+    return 0;
+}
+
+/* Moves all that BPF has counted into the tally. */
+static int harvest(struct live *live, struct pf_error *error)
+{
+    int status = pf_slots_unlist(live->slots);
+
+    if (status < 0)
+        return fail_call(error, status, "read BPF's notices");
+    live->harvested_ns = pf_clock_monotonic_ns();
+    status = flush_cpus(live, pf_counters_cpus(live->counters), error);
+    if (status < 0)
+        return status;
+    status = pf_slots_drain(live->slots, live->survey.topology->cpu_count, live->harvested_ns);
+    return status < 0 ? fail_call(error, status, "read BPF's rows") : 0;
+}
+
+static bool sampler_takes_turns(const struct live *live)
+{
+    return live->sampler && pf_sampler_needs_turn(live->sampler) &&
+           pf_counters_group_count(live->counters) > 0;
+}
+
+/* The sampler, if it takes turns, has the last of a round. */
+static size_t turns_in_round(const struct live *live)
+{
+    size_t groups = pf_counters_group_count(live->counters);
+
+    if (!sampler_takes_turns(live))
+        return groups;
+    return (groups > FEWEST_TURNS_BESIDE_SAMPLER ? groups : FEWEST_TURNS_BESIDE_SAMPLER) + 1;
+}
+
+static void time_turn(struct live *live)
+{
+    size_t turns = turns_in_round(live);
+    struct itimerspec when = {0};
+
+    live->is_rotating = turns > 1;
+    if (live->is_rotating) {
+        int64_t ns = pf_watch_turn_ns(turns, live->turn_cost_ns, erand48(live->random));
+
+        when.it_value = (struct timespec){ns / PF_NS_PER_S, ns % PF_NS_PER_S};
+    }
+    timerfd_settime(live->timer, 0, &when, NULL);
+}
+
+static int64_t own_cpu_ns(clockid_t clock)
+{
+    struct timespec time;
+
+    clock_gettime(clock, &time);
+    return time.tv_sec * PF_NS_PER_S + time.tv_nsec;
+}
+
+static void rotate(struct live *live)
+{
+    int64_t began_ns = own_cpu_ns(CLOCK_THREAD_CPUTIME_ID);
+    size_t turns = turns_in_round(live);
+    bool is_samplers = sampler_takes_turns(live) && turns > 0 && ++live->turn % turns == 0;
+
+    if (sampler_takes_turns(live) && !is_samplers)
+        pf_sampler_stop(live->sampler);
+    pf_counters_rotate(live->counters, is_samplers);
+    if (is_samplers)
+        pf_sampler_start(live->sampler);
+    live->turn_cost_ns += (own_cpu_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns - live->turn_cost_ns) / 4;
+    time_turn(live);
+}
+
+static int live_service(struct pf_source *source, struct pf_error *error)
+{
+    struct live *live = (struct live *)source;
+    int status = pf_slots_read_notices(live->slots);
+    struct pf_cpuset moves;
+    uint64_t expiries;
+
+    if (status < 0)
+        return fail_call(error, status, "read BPF's notices");
+    if (pf_slots_take_moves(live->slots, &moves))
+        status = flush_cpus(live, &moves, error);
+    if (status == 0 && pf_slots_are_short(live->slots) &&
+        pf_clock_monotonic_ns() - live->harvested_ns > HARVEST_PAUSE_NS)
+        status = harvest(live, error);
+    if (live->is_rotating && read(live->timer, &expiries, sizeof(expiries)) > 0)
+        rotate(live);
+    if (live->sampler)
+        pf_sampler_service(live->sampler);
+    return status;
+}
+
+static int write_notes(struct live *live)
+{
+    struct pf_schema *schema = pf_schema_copy(live->survey.schema);
+
+    if (!schema || pf_counters_describe(live->counters, schema) < 0 ||
+        (live->is_nonsense && pf_schema_add_note(schema, PF_TOPIC_CORE, NONSENSE_NOTE) < 0)) {
+        pf_schema_unref(schema);
+        return -ENOMEM;
+    }
+    pf_schema_unref(live->schema);
+    live->schema = schema;
+    return 0;
+}
+
+static int judge_pmu(struct live *live, struct pf_snapshot *snapshot)
+{
+    enum pf_pmu_verdict verdict = pf_estimate_judge_pmu(snapshot);
+
+    if (verdict != PF_PMU_UNJUDGED && live->is_nonsense != (verdict == PF_PMU_NONSENSE)) {
+        live->is_nonsense = !live->is_nonsense;
+        if (write_notes(live) < 0)
+            return -ENOMEM;
+        pf_schema_unref(snapshot->schema);
+        snapshot->schema = pf_schema_ref(live->schema);
+    }
+    if (live->is_nonsense)
+        pf_counters_withhold(live->counters, snapshot);
+    return 0;
+}
+
+static void read_totals(const struct live *live, uint64_t totals[PF_HEALTH_COUNT])
+{
+    memset(totals, 0, PF_HEALTH_COUNT * sizeof(*totals));
+    totals[PF_HEALTH_SELF_CPU_NS] = (uint64_t)own_cpu_ns(CLOCK_PROCESS_CPUTIME_ID);
+    for (size_t cpu = 0; cpu < live->survey.topology->cpu_count; cpu++) {
+        const struct pf_abi_totals *own = &pf_tracer_cpu(live->tracer, (int)cpu)->totals;
+
+        totals[PF_HEALTH_UNSEEN_SWITCHES] += own->unseen_switches;
+        totals[PF_HEALTH_RING_DROPS] += own->ring_drops;
+        totals[PF_HEALTH_CGROUP_OVERFLOWS] += own->overflows[PF_ABI_POOL_CGROUPS];
+        totals[PF_HEALTH_TASK_OVERFLOWS] += own->overflows[PF_ABI_POOL_TASKS];
+        totals[PF_HEALTH_READ_ERRORS] += own->read_errors;
+        totals[PF_HEALTH_READ_NS] += own->read_ns;
+    }
+}
+
+static void add_health(struct live *live, struct pf_snapshot *snapshot)
+{
+    uint64_t all_ns = snapshot->duration_ns * pf_cpuset_count(pf_counters_cpus(live->counters));
+    uint64_t busy_ns = snapshot->health[PF_HEALTH_BUSY_NS];
+    uint64_t totals[PF_HEALTH_COUNT];
+
+    read_totals(live, totals);
+    for (int i = 0; i < PF_HEALTH_COUNT; i++) {
+        snapshot->health[i] += totals[i] - live->totals[i];
+        live->totals[i] = totals[i];
+    }
+    snapshot->health[PF_HEALTH_IDLE_NS] = all_ns > busy_ns ? all_ns - busy_ns : 0;
+}
+
+static struct pf_entity *find_sampled_cgroup(uint64_t key, void *tally)
+{
+    return pf_tally_find_cgroup(tally, key);
+}
+
+static int fill(struct live *live, struct pf_snapshot *snapshot, struct pf_error *error)
+{
+    int status;
+
+    if (pf_tally_fill(live->tally, snapshot) < 0 || judge_pmu(live, snapshot) < 0)
+        return pf_fail_memory(error);
+    status = pf_uncore_read(live->uncore, snapshot, error);
+    if (status == 0 && live->sampler)
+        status = pf_sampler_fill(live->sampler, snapshot, find_sampled_cgroup, live->tally, error);
+    if (status < 0)
+        return status;
+    if ((live->placement && pf_placement_fill(live->placement, snapshot) < 0) ||
+        pf_names_update(live->names, snapshot, live->harvested_ns) < 0)
+        return pf_fail_memory(error);
+    add_health(live, snapshot);
+    return 0;
+}
+
+/* Lengths come from the monotonic clock, and snapshots abut unless the wall clock is stepped. */
+static struct pf_snapshot *open_snapshot(struct live *live)
+{
+    int64_t offset_ns = pf_clock_wall_ns() - pf_clock_monotonic_ns();
+    int64_t begin_ns = live->begin_ns;
+
+    if (llabs(offset_ns - live->wall_offset_ns) > CLOCK_STEP_NS)
+        live->wall_offset_ns = offset_ns;
+    live->begin_ns = live->harvested_ns;
+    return pf_snapshot_new(live->schema, begin_ns + live->wall_offset_ns,
+                           live->harvested_ns + live->wall_offset_ns);
+}
+
+static int mend(struct live *live, struct pf_error *error)
+{
+    int status = follow_cpus(live, error);
+
+    if (status < 0 || !pf_counters_mend(live->counters, live->harvested_ns))
+        return status;
+    time_turn(live);
+    return write_notes(live) < 0 ? pf_fail_memory(error) : 0;
+}
+
+static int live_next(struct pf_source *source, struct pf_snapshot **out, struct pf_error *error)
+{
+    struct live *live = (struct live *)source;
+    struct pf_snapshot *snapshot;
+    int status = harvest(live, error);
+
+    if (status == 0)
+        status = mend(live, error);
+    if (status < 0)
+        return status;
+    snapshot = open_snapshot(live);
+    if (!snapshot)
+        return pf_fail_memory(error);
+    status = fill(live, snapshot, error);
+    pf_tally_clear(live->tally);
+    if (status < 0) {
+        pf_snapshot_free(snapshot);
+        return status;
+    }
+    *out = snapshot;
+    return 0;
+}
+
+static void live_free(struct pf_source *source)
+{
+    struct live *live = (struct live *)source;
+
+    if (live->sampler)
+        pf_sampler_free(live->sampler);
+    pf_placement_free(live->placement);
+    pf_uncore_free(live->uncore);
+    pf_slots_free(live->slots);
+    pf_tally_free(live->tally);
+    pf_counters_free(live->counters);
+    pf_tracer_free(live->tracer);
+    pf_names_free(live->names);
+    pf_schema_unref(live->schema);
+    pf_survey_release(&live->survey);
+    if (live->timer >= 0)
+        close(live->timer);
+    if (source->fd >= 0)
+        close(source->fd);
+    free(live);
+}
+
+static int start_placement(struct live *live, const struct pf_live_options *options,
+                           struct pf_error *error)
+{
+    const struct pf_survey *survey = &live->survey;
+    const struct pf_cgroup_mount *unified = &survey->mounts.of[PF_HIERARCHY_UNIFIED];
+    const struct pf_cgroup_mount *mount =
+        survey->config.hierarchy.has_unified && *unified->directory
+            ? unified
+            : &survey->mounts.of[survey->hierarchy];
+    const struct pf_placement_options wanted = {
+        .hierarchy = mount->directory,
+        .budget = options->placement_budget,
+        .trace = survey->schema->host.node_count > 1,
+    };
+    int status;
+
+    if (!options->reads_placement || !*mount->directory || *mount->subtree)
+        return 0;
+    status = pf_placement_new(&wanted, &live->placement, error);
+    if (status == 0 && pf_placement_describe(live->placement, survey->schema) < 0)
+        return pf_fail_memory(error);
+    return status;
+}
+
+static int start_sampler(struct live *live, const struct pf_live_options *options,
+                         struct pf_error *error)
+{
+    struct pf_abi_config *config = &live->survey.config;
+    const struct pf_sampler_options wanted = {
+        .host_root = options->host_root,
+        .hz = options->sample_hz,
+        .budget = options->budget * SAMPLER_BUDGET_SHARE,
+        .v1_subsystem = -1,
+    };
+    int status;
+
+    if (!options->sample_hz)
+        return 0;
+    config->budget -= (uint32_t)(config->budget * SAMPLER_BUDGET_SHARE);
+    status = pf_sampler_new(&wanted, &live->sampler, error);
+    if (status == 0 && pf_sampler_describe(live->sampler, live->survey.schema) < 0)
+        return pf_fail_memory(error);
+    return status;
+}
+
+/* What adds to the snapshots beside the collector itself. */
+static int start_companions(struct live *live, const struct pf_live_options *options,
+                            struct pf_error *error)
+{
+    const struct pf_names_options names = {options->host_root, options->reads_runtime_configs};
+    const struct pf_survey *survey = &live->survey;
+    int status = pf_names_new(&names, &live->names, error);
+
+    if (status == 0)
+        status = start_placement(live, options, error);
+    if (status == 0)
+        status = start_sampler(live, options, error);
+    if (status == 0)
+        status =
+            pf_uncore_new(survey->plan, survey->topology, survey->schema, &live->uncore, error);
+    return status;
+}
+
+static int start_collector(struct live *live, const struct pf_live_options *options,
+                           struct pf_error *error)
+{
+    struct pf_survey *survey = &live->survey;
+    size_t cpu_count = survey->topology->cpu_count;
+    int status = pf_tracer_new(&survey->config, cpu_count, &live->tracer, error);
+
+    if (status == 0 && options->follow_pid)
+        status = pf_tracer_follow(live->tracer, options->follow_pid, error);
+    if (status < 0)
+        return status;
+    live->counters = pf_counters_new(survey->plan, &survey->layout, live->tracer, cpu_count);
+    live->tally = pf_tally_new(&survey->layout);
+    live->slots = pf_slots_new(live->tracer, live->tally, live->names, options->follow_name);
+    if (!live->counters || !live->tally || !live->slots)
+        return pf_fail_memory(error);
+    status = follow_cpus(live, error);
+    if (status == 0)
+        status = pf_counters_check(live->counters, survey->schema, error);
+    if (status < 0)
+        return status;
+    survey->layout.has_run_queue = pf_tracer_has_run_queue(live->tracer);
+    if (!survey->layout.has_run_queue &&
+        pf_schema_add_note(survey->schema, pf_signals[PF_SIG_RUN_QUEUE_NS].name, PF_NO_RUN_QUEUE) <
+            0)
+        return pf_fail_memory(error);
+    return 0;
+}
+
+static int listen_to(const struct live *live, int fd)
+{
+    struct epoll_event event = {.events = EPOLLIN};
+
+    return epoll_ctl(live->source.fd, EPOLL_CTL_ADD, fd, &event);
+}
+
+static int start_listening(struct live *live, struct pf_error *error)
+{
+    live->source.fd = epoll_create1(EPOLL_CLOEXEC);
+    if (live->source.fd >= 0)
+        live->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (live->timer < 0 || listen_to(live, live->timer) < 0 ||
+        listen_to(live, pf_tracer_fd(live->tracer)) < 0 ||
+        (live->sampler && listen_to(live, pf_sampler_fd(live->sampler)) < 0))
+        return fail_call(error, -errno, "wait for events");
+    return 0;
+}
+
+/* CPUs started one by one, so what they have counted so far is dropped. */
+static int start_clock(struct live *live, struct pf_error *error)
+{
+    int status = harvest(live, error);
+
+    pf_tally_clear(live->tally);
+    read_totals(live, live->totals);
+    live->begin_ns = live->harvested_ns;
+    live->wall_offset_ns = pf_clock_wall_ns() - pf_clock_monotonic_ns();
+    memcpy(live->random, &live->begin_ns, sizeof(live->random));
+    if (live->sampler && !sampler_takes_turns(live))
+        pf_sampler_start(live->sampler);
+    return status < 0 ? status : mend(live, error);
+}
+
+/* Counters take descriptors on every CPU, which the usual soft limit of 1,024 does not allow. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static int start(struct live *live, const struct pf_live_options *options, struct pf_error *error)
+{
+    int status = pf_survey_take(&live->survey, options, error);
+
+    if (status == 0)
+        status = pf_probe_basics(error);
+    if (status == 0)
+        status = start_companions(live, options, error);
+    if (status == 0)
+        status = start_collector(live, options, error);
+    if (status == 0)
+        status = start_listening(live, error);
+    if (status == 0 && write_notes(live) < 0)
+        status = pf_fail_memory(error);
+    return status < 0 ? status : start_clock(live, error);
+}
+
+int pf_live_new(const struct pf_live_options *options, struct pf_source **source,
+                struct pf_error *error)
+{
+    static const struct pf_source_ops ops = {
+        .next = live_next, .service = live_service, .free = live_free};
+    struct live *live = calloc(1, sizeof(*live));
+    int status;
+
+    if (!live)
+        return pf_fail_memory(error);
+    live->source = (struct pf_source){.ops = &ops, .fd = -1};
+    live->timer = -1;
+    raise_descriptor_limit();
+    status = start(live, options, error);
+    if (status < 0) {
+        live_free(&live->source);
+        return status;
+    }
+    *source = &live->source;
+    return 0;
+}
+
+int pf_live_wait(struct pf_source *source, int64_t deadline_ns, int stop_fd, struct pf_error *error)
+{
+    for (;;) {
+        struct pollfd fds[] = {{.fd = stop_fd, .events = POLLIN},
+                               {.fd = source->fd, .events = POLLIN}};
+        int64_t left_ns = deadline_ns - pf_clock_monotonic_ns();
+        struct timespec left = {0};
+
+        if (left_ns > 0)
+            left = (struct timespec){left_ns / PF_NS_PER_S, left_ns % PF_NS_PER_S};
+        if (ppoll(fds, 2, &left, NULL) < 0 && errno != EINTR)
+            return fail_call(error, -errno, "wait for events");
+        if (fds[0].revents)
+            return 1;
+        if (fds[1].revents) {
+            int status = source->ops->service(source, error);
+
+            if (status < 0)
+                return status;
+        }
+        if (pf_clock_monotonic_ns() >= deadline_ns)
+            return 0;
+    }
+}
