@@ -14,6 +14,12 @@
 /* Where the service records, and so where `top` looks for a running recorder. */
 #define PF_HISTORY_PATH "/var/lib/pfbpf/history.pfdb"
 
+/* Whether time went unrecorded between one snapshot's end and the next one's beginning. */
+static inline bool pf_is_gap(int64_t end_ns, int64_t begin_ns)
+{
+    return begin_ns - end_ns > 10 * PF_NS_PER_MS; /* less is the clock being adjusted */
+}
+
 /* What to read. Rows that are left out cost next to nothing. All zeros reads everything. */
 struct pf_reader_filter {
     bool skip_tasks;

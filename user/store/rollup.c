@@ -19,7 +19,7 @@ static int64_t step_of(const struct pf_slot *slot, int64_t step_ns)
 static bool continues(const struct pf_rollup *rollup, const struct pf_slot *last,
                       const struct pf_slot *next)
 {
-    bool is_gap = next->begin_ns - last->end_ns > 10 * PF_NS_PER_MS;
+    bool is_gap = pf_is_gap(last->end_ns, next->begin_ns);
 
     return next->id > last->id && next->id <= rollup->last_id && next->level == last->level &&
            next->begin_ns >= last->end_ns && (rollup->bridges_gaps || !is_gap) &&
