@@ -53,7 +53,7 @@ TESTS := $(call only,$(UNITS) $(sort $(wildcard tests/e2e/test_*.sh)))
 all: $(BUILD)/pfbpf
 
 have-packages:
-	@$(PACKAGES) check
+	@$(PACKAGES) need build
 
 run:
 	@$(PACKAGES) install build
@@ -137,6 +137,35 @@ tidy/%: % | $(SKELETONS)
 
 format:
 	clang-format -i $(C_FILES)
+
+$(BUILD)/man/pfbpf.1: $(BUILD)/pfbpf $(wildcard user/man/*)
+	user/man/generate $< $(@D)
+
+# place MODE,FILE,DESTINATION under PREFIX
+place = install -D -m $(1) $(2) $(DESTDIR)$(PREFIX)/$(strip $(3))
+CONFIG := $(DESTDIR)/etc/pfbpf/pfbpf.conf
+UNIT_DIR ?= $(PREFIX)/lib/systemd/system
+
+install: $(BUILD)/pfbpf $(BUILD)/man/pfbpf.1
+	$(call place,755,$(BUILD)/pfbpf,bin/pfbpf)
+	$(call place,644,$(BUILD)/man/*.1 -t,share/man/man1)
+	$(call place,644,user/dist/pfbpf.bash,share/bash-completion/completions/pfbpf)
+	$(call place,644,user/dist/pfbpf.zsh,share/zsh/vendor-completions/_pfbpf)
+	$(call place,644,user/dist/pfbpf.sysusers,lib/sysusers.d/pfbpf.conf)
+	$(call place,644,$(wildcard user/dist/*.yaml user/dist/*.yml user/dist/*.json) -t,share/pfbpf)
+	mkdir -p $(DESTDIR)$(UNIT_DIR)
+	sed 's|/usr/bin/pfbpf|$(PREFIX)/bin/pfbpf|' user/dist/pfbpf.service \
+		> $(DESTDIR)$(UNIT_DIR)/pfbpf.service
+	test -e $(CONFIG) || install -D -m 644 user/dist/pfbpf.conf $(CONFIG)
+
+# Debian's tools want debian/ at the top of a source tree, so one is staged.
+deb:
+	@$(PACKAGES) need build deb
+	rm -rf $(BUILD)/deb
+	mkdir -p $(BUILD)/deb/pfbpf
+	cp -r Makefile README.md LICENSE analysis bpf docs user vmlinux user/dist/debian $(BUILD)/deb/pfbpf
+	cd $(BUILD)/deb/pfbpf && env -u BUILD -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage -b -us -uc -d
+	@ls $(BUILD)/deb/pfbpf_*.deb
 
 clean:
 	rm -rf $(BUILD)

@@ -141,3 +141,38 @@ int pf_row_add_fact(struct pf_row *row, struct pf_fact fact)
     row->facts[row->fact_count++] = fact;
     return 0;
 }
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int compare_facts(const void *left, const void *right)
+{
+    const struct pf_fact *a = left, *b = right;
+
+    if (a->kind != b->kind)
+        return COMPARE(a->kind, b->kind);
+    if (a->key != b->key)
+        return COMPARE(a->key, b->key);
+    if (a->subkey != b->subkey)
+        return COMPARE(a->subkey, b->subkey);
+    return COMPARE(a->peer ? a->peer->hash : 0, b->peer ? b->peer->hash : 0);
+}
+
+void pf_row_compact_facts(struct pf_row *row)
+{
+    size_t kept = 1;
+
+    if (row->fact_count < 2)
+        return;
+    qsort(row->facts, row->fact_count, sizeof(*row->facts), compare_facts);
+    for (size_t i = 1; i < row->fact_count; i++) {
+        struct pf_fact *last = &row->facts[kept - 1], *fact = &row->facts[i];
+
+        if (compare_facts(last, fact) == 0 && pf_entity_same(last->peer, fact->peer)) {
+            last->value = pf_add_capped(last->value, fact->value);
+            pf_entity_unref(fact->peer);
+        } else {
+            row->facts[kept++] = *fact;
+        }
+    }
+    row->fact_count = kept;
+}

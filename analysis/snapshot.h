@@ -22,16 +22,19 @@ struct pf_count {
     uint64_t counted_ns; /* the part in which the counter really ran and was read */
 };
 
-/* Sparse details of a row. A fact adds up over time unless it is a gauge, which keeps the last. */
+/*
+ * Sparse details of a row. A fact adds up over time unless it is a gauge, which keeps the last.
+ * samples.h says what a place is.
+ */
 enum pf_fact_kind {
     PF_FACT_SOCKET_NS,       /* CPU time; key: socket */
     PF_FACT_LLC_NS,          /* CPU time; key: LLC, given where a socket has several */
     PF_FACT_SIBLING_NS,      /* time beside another cgroup on one core; peer: that cgroup */
     PF_FACT_NODE_BYTES,      /* gauge: resident memory; key: node */
     PF_FACT_LEVEL_SAMPLES,   /* memory samples; key: serving level */
-    PF_FACT_LATENCY_SAMPLES, /* memory samples; key: node; subkey: latency bucket */
-    PF_FACT_FLOW_SAMPLES,    /* memory samples; key: node; subkey: CPU */
-    PF_FACT_STACK_SAMPLES,   /* samples; key: node, or -1 for time alone; peer: stack */
+    PF_FACT_LATENCY_SAMPLES, /* memory samples; key: place; subkey: latency bucket */
+    PF_FACT_FLOW_SAMPLES,    /* memory samples; key: place; subkey: CPU */
+    PF_FACT_STACK_SAMPLES,   /* samples; key: place; peer: stack */
     PF_FACT_STACK_WAIT,      /* those samples' latencies in cycles; same key and peer */
     PF_FACT_KIND_COUNT
 };
@@ -132,5 +135,8 @@ static inline uint64_t pf_add_capped(uint64_t a, uint64_t b)
 
 /* Takes its own reference to the peer. */
 int pf_row_add_fact(struct pf_row *row, struct pf_fact fact);
+
+/* Sorts the facts, and adds up those that differ only in value. */
+void pf_row_compact_facts(struct pf_row *row);
 
 #endif

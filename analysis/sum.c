@@ -102,41 +102,6 @@ static int match_columns(struct pf_sum *sum, struct pf_schema *schema)
     return 0;
 }
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
-static int compare_facts(const void *left, const void *right)
-{
-    const struct pf_fact *a = left, *b = right;
-
-    if (a->kind != b->kind)
-        return COMPARE(a->kind, b->kind);
-    if (a->key != b->key)
-        return COMPARE(a->key, b->key);
-    if (a->subkey != b->subkey)
-        return COMPARE(a->subkey, b->subkey);
-    return COMPARE(a->peer ? a->peer->hash : 0, b->peer ? b->peer->hash : 0);
-}
-
-static void compact_facts(struct pf_row *row)
-{
-    size_t kept = 1;
-
-    if (row->fact_count < 2)
-        return;
-    qsort(row->facts, row->fact_count, sizeof(*row->facts), compare_facts);
-    for (size_t i = 1; i < row->fact_count; i++) {
-        struct pf_fact *last = &row->facts[kept - 1], *fact = &row->facts[i];
-
-        if (compare_facts(last, fact) == 0 && pf_entity_same(last->peer, fact->peer)) {
-            last->value = pf_add_capped(last->value, fact->value);
-            pf_entity_unref(fact->peer);
-        } else {
-            row->facts[kept++] = *fact;
-        }
-    }
-    row->fact_count = kept;
-}
-
 static void drop_facts(struct pf_row *row, enum pf_fact_kind kind)
 {
     size_t kept = 0;
@@ -169,7 +134,7 @@ static int add_facts(const struct pf_sum *sum, struct pf_row *into, struct tally
             return -ENOMEM;
     }
     if (into->fact_count > 2 * tally->compacted_facts + 8) {
-        compact_facts(into);
+        pf_row_compact_facts(into);
         tally->compacted_facts = into->fact_count;
     }
     return 0;
@@ -261,7 +226,7 @@ struct pf_snapshot *pf_sum_take(struct pf_sum *sum)
 
     for (size_t id = 0; total && id < PF_TABLE_COUNT; id++) {
         for (size_t i = 0; i < total->tables[id].count; i++)
-            compact_facts(total->tables[id].rows[i]);
+            pf_row_compact_facts(total->tables[id].rows[i]);
     }
     pf_index_clear(&sum->positions);
     pf_schema_unref(sum->incoming);

@@ -28,20 +28,9 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
-    {"top", pf_cmd_top, "show who is hurting whom, live or from a recording"},
-    {"demo", pf_cmd_demo, "run top on a simulated host, without root"},
-    {"stat", pf_cmd_stat, "summarise a command, a process or a cgroup"},
-    {"record", pf_cmd_record, "record this host to a file"},
-    {"import", pf_cmd_import, "turn perf stat output into a recording"},
-    {"report", pf_cmd_report, "analyse a recording, as text, JSON or a web page"},
-    {"explain", pf_cmd_explain, "give the verdict, the evidence and advice in plain words"},
-    {"whatif", pf_cmd_whatif, "estimate moving, capping or removing a tenant"},
-    {"diff", pf_cmd_diff, "compare two recordings or windows, stage by stage"},
-    {"query", pf_cmd_query, "find a metric's statistics, phases, trend and correlations"},
-    {"export", pf_cmd_export, "write a recording as JSON, CSV, Prometheus or InfluxDB text"},
-    {"cut", pf_cmd_cut, "copy a window of a recording to a small file"},
-    {"doctor", pf_cmd_doctor, "say what works on this host, and how to fix the rest"},
-    {"calibrate", pf_cmd_calibrate, "measure each memory node and check the counters"},
+#define PF_COMMAND(name, summary) {#name, pf_cmd_##name, summary},
+#include "user/cmd/commands.def"
+#undef PF_COMMAND
 };
 
 static void print_usage(FILE *out)

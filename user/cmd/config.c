@@ -94,12 +94,29 @@ static int add_setting(struct reading *reading, const char *key, const char *val
     return pf_fail(reading->error, EINVAL, "%s takes true or false, not '%s'", key, value);
 }
 
+static int check_section(const char *section, struct pf_error *error)
+{
+    static const char *const commands[] = {
+#define PF_COMMAND(name, summary) #name,
+#include "user/cmd/commands.def"
+#undef PF_COMMAND
+    };
+
+    for (size_t i = 0; i < PF_LENGTH(commands); i++) {
+        if (strcasecmp(section, commands[i]) == 0)
+            return 0;
+    }
+    return pf_fail(error, EINVAL, "[%s] is not a command; 'pfbpf --help' lists them", section);
+}
+
 static int on_setting(void *user, const char *section, const char *key, const char *value)
 {
     struct reading *reading = user;
 
     if (!*section || strcasecmp(section, reading->command) == 0)
         reading->status = add_setting(reading, key, value);
+    else
+        reading->status = check_section(section, reading->error);
     return 1;
 }
 

@@ -34,8 +34,10 @@ struct pf_short_text pf_format_bare_cell(double value, enum pf_unit unit)
     case PF_UNIT_FRACTION:
         return format_fixed(value * 100, fabs(value) >= 0.0005 && fabs(value) < 0.0095);
     case PF_UNIT_NS:
-        return value < 9999.5 ? join(format_fixed(value, value < 9.95).text, "ns")
-                              : join(pf_format_count(round(value / 1e3)).text, "us");
+        if (value < 9999.5)
+            return join(format_fixed(value, value < 9.95).text, "ns");
+        return value < 9999.5e3 ? join(format_fixed(value / 1e3, 0).text, "us")
+                                : join(format_fixed(value / 1e6, 0).text, "ms");
     case PF_UNIT_BYTES: {
         char number[16] = "", prefix[3] = "";
 

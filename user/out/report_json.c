@@ -167,7 +167,7 @@ static json_t *analysed_json(const struct pf_scene *scene, struct pf_row *row,
     return object;
 }
 
-/* The facts of one kind as an object by key, or by peer. */
+/* The facts of one kind as an object by key, or by peer; null if the row has none. */
 static json_t *facts_json(const struct pf_row *row, enum pf_fact_kind kind)
 {
     json_t *object = json_object();
@@ -182,7 +182,10 @@ static json_t *facts_json(const struct pf_row *row, enum pf_fact_kind kind)
         object = pf_json_put_untrusted(object, fact->peer ? fact->peer->name : key,
                                        pf_json_count(fact->value));
     }
-    return object;
+    if (!object || json_object_size(object) > 0)
+        return object;
+    json_decref(object);
+    return json_null();
 }
 
 static json_t *cgroup_json(const struct pf_report *report, size_t position)
