@@ -1,0 +1,115 @@
+#include "user/cmd/hardware.h"
+
+#include "user/units.h"
+
+#include <string.h>
+
+enum {
+    KEY_CPU = 0x4800,
+    KEY_DEFINE_EVENT,
+    KEY_NODE_TIER,
+    KEY_RESERVE_COUNTERS,
+    KEY_HOST_ROOT,
+    KEY_PROFILE,
+    KEY_TIER,
+    KEY_CALIBRATION
+};
+
+static void remember(const struct argp_state *state, const char **list, size_t *count,
+                     const char *text)
+{
+    if (*count == PF_HARDWARE_MAX_REPEATS)
+        argp_error(state, "an option can be given at most %d times", PF_HARDWARE_MAX_REPEATS);
+    else
+        list[(*count)++] = text;
+}
+
+static error_t parse_hardware(int key, char *argument, struct argp_state *state)
+{
+    static const char *const counts[] = {"0", "1", "2", "3", "4"};
+    struct pf_hardware_options *options = state->input;
+
+    switch (key) {
+    case KEY_CPU:
+        options->cpu = argument;
+        return 0;
+    case KEY_DEFINE_EVENT:
+        remember(state, options->definitions, &options->definition_count, argument);
+        return 0;
+    case KEY_NODE_TIER:
+        remember(state, options->node_tiers, &options->node_tier_count, argument);
+        return 0;
+    case KEY_RESERVE_COUNTERS:
+        options->reserved_counters = (uint32_t)pf_args_choose(
+            state, "--reserve-counters", argument, counts, sizeof counts / sizeof *counts);
+        return 0;
+    case KEY_HOST_ROOT:
+        options->root = strcmp(argument, "/") == 0 ? "" : argument;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp_option hardware_options[] = {
+    {"cpu", KEY_CPU, "MODEL", 0,
+     "Use this CPU's events, whatever the host says it is: hsx, bdx, skx, clx, icx, spr, emr, gnr, "
+     "zen4, zen5 or generic",
+     0},
+    {"define-event", KEY_DEFINE_EVENT, "SIGNAL=EVENT", 0,
+     "Count a signal with this event, such as loads=cpu/event=0xd0,umask=0x81/ (repeatable)", 0},
+    {"node-tier", KEY_NODE_TIER, "NODES=TIER", 0,
+     "Say that memory nodes are dram or cxl, such as 2-3=cxl (repeatable)", 0},
+    {"reserve-counters", KEY_RESERVE_COUNTERS, "N", 0,
+     "Leave N general counters of each CPU to other tools (default 0)", 0},
+    {"host-root", KEY_HOST_ROOT, "DIR", 0, "Where the host's files are, when run in a container",
+     0},
+    {0},
+};
+
+const struct argp pf_hardware_argp = {.options = hardware_options, .parser = parse_hardware};
+
+static error_t parse_counting(int key, char *argument, struct argp_state *state)
+{
+    struct pf_hardware_options *options = state->input;
+    struct pf_error error;
+
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = options;
+        return 0;
+    case 'e':
+        options->events = argument;
+        return 0;
+    case KEY_PROFILE:
+        options->profile = (enum pf_profile)pf_args_choose(state, "--profile", argument,
+                                                           pf_profile_names, PF_PROFILE_COUNT);
+        return 0;
+    case KEY_TIER:
+        pf_args_check(state, pf_parse_tier_speed(argument, options->tiers, &error), &error);
+        return 0;
+    case KEY_CALIBRATION:
+        options->calibration = argument;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp_option counting_options[] = {
+    {"events", 'e', "LIST", 0,
+     "Count these in place of the profile: perf's names, pmu/term=value/ forms, or signals", 0},
+    {"profile", KEY_PROFILE, "NAME", 0,
+     "minimal (default: enough for culprit and victim) or full (the whole path map)", 0},
+    {"tier", KEY_TIER, "NAME=LATENCY[,BANDWIDTH]", 0,
+     "A tier's unloaded speed, such as cxl=350ns,18GB/s (repeatable)", 0},
+    {"calibration", KEY_CALIBRATION, "FILE", 0,
+     "What `pfbpf calibrate` wrote (default " PF_CALIBRATION_PATH ")", 0},
+    {0},
+};
+
+const struct argp pf_counting_argp = {
+    .options = counting_options,
+    .parser = parse_counting,
+    .children = (const struct argp_child[]){{.argp = &pf_hardware_argp}, {0}},
+};

@@ -1,0 +1,38 @@
+/* All that is known of the host before counting starts, put together in the right order. */
+#ifndef PF_USER_PMU_HARDWARE_H
+#define PF_USER_PMU_HARDWARE_H
+
+#include "user/pmu/plan.h"
+
+enum {
+    PF_HARDWARE_MAX_REPEATS = 64 /* of an option that may be given many times */
+};
+
+/* Strings are borrowed, and NULL unless given. All zeros is the default. */
+struct pf_hardware_options {
+    const char *root;
+    const char *cpu;
+    const char *events;
+    enum pf_profile profile;
+    uint32_t reserved_counters;
+    const char *definitions[PF_HARDWARE_MAX_REPEATS];
+    size_t definition_count;
+    const char *node_tiers[PF_HARDWARE_MAX_REPEATS];
+    size_t node_tier_count;
+    struct pf_speed tiers[PF_TIER_COUNT];
+    const char *calibration;
+    bool skip_calibration;
+};
+
+struct pf_hardware {
+    struct pf_topology *topology;
+    struct pf_calibration *calibration; /* or NULL */
+    struct pf_plan *plan;
+};
+
+/* Fills the schema's host, and adds the plan's columns and notes. -EINVAL: an option is wrong. */
+int pf_hardware_init(struct pf_hardware *hardware, const struct pf_hardware_options *options,
+                     struct pf_schema *schema, struct pf_error *error);
+void pf_hardware_free(struct pf_hardware *hardware);
+
+#endif
