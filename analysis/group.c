@@ -136,7 +136,8 @@ static struct pf_entity *intern(struct pf_grouper *grouper, struct pf_entity *fr
     struct pf_entity *kept = NULL;
 
     if (value)
-        kept = ((struct pf_index_slot *)((char *)value - offsetof(struct pf_index_slot, value)))->key;
+        kept =
+            ((struct pf_index_slot *)((char *)value - offsetof(struct pf_index_slot, value)))->key;
     else if (fresh && pf_index_put(&grouper->made, fresh, 0) == 0)
         kept = fresh;
     pf_entity_unref(fresh);

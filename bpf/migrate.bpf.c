@@ -3,8 +3,8 @@
  * one of the two programs. The migration tracepoint names neither the owner nor the nodes, and
  * demotion runs as kswapd, so it is the second choice.
  */
-#include "bpf/migrate_abi.h"
 #include "vmlinux/migrate.h"
+#include "bpf/migrate_abi.h"
 
 #include <linux/bpf.h>
 

@@ -20,17 +20,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#pragma weak pf_sampler_new
-#pragma weak pf_sampler_free
-#pragma weak pf_sampler_add_cpu
-#pragma weak pf_sampler_describe
-#pragma weak pf_sampler_needs_turn
-#pragma weak pf_sampler_start
-#pragma weak pf_sampler_stop
-#pragma weak pf_sampler_fd
-#pragma weak pf_sampler_service
-#pragma weak pf_sampler_fill
-
 /* With --sample, the sampler has this part of the budget and the counters have the rest. */
 #define SAMPLER_BUDGET_SHARE 0.5
 #define CLOCK_STEP_NS (50 * PF_NS_PER_MS)
@@ -393,6 +382,9 @@ static int start_placement(struct live *live, const struct pf_live_options *opti
             : &survey->mounts.of[survey->hierarchy];
     const struct pf_placement_options wanted = {
         .hierarchy = mount->directory,
+        .legacy = mount == unified && survey->hierarchy != PF_HIERARCHY_UNIFIED
+                      ? survey->mounts.of[survey->hierarchy].directory
+                      : NULL,
         .budget = options->placement_budget,
         .trace = survey->schema->host.node_count > 1,
     };
@@ -414,7 +406,7 @@ static int start_sampler(struct live *live, const struct pf_live_options *option
         .host_root = options->host_root,
         .hz = options->sample_hz,
         .budget = options->budget * SAMPLER_BUDGET_SHARE,
-        .v1_subsystem = -1,
+        .hierarchy = config->hierarchy,
     };
     int status;
 

@@ -7,6 +7,7 @@
 #define PF_USER_COLLECT_SAMPLE_H
 
 #include "analysis/snapshot.h"
+#include "bpf/abi.h"
 #include "user/error.h"
 
 enum {
@@ -18,7 +19,7 @@ struct pf_sampler_options {
     const char *host_root; /* NULL for / */
     uint32_t hz;           /* samples a second on each CPU, at most */
     double budget;         /* share of a CPU that sampling may take; 0 for no limit */
-    int32_t v1_subsystem;  /* index in css_set.subsys of the hierarchy to go by, or -1 for v2 */
+    struct pf_hierarchy_choice hierarchy;
 };
 
 struct pf_sampler;
@@ -39,12 +40,13 @@ bool pf_sampler_needs_turn(const struct pf_sampler *sampler);
 void pf_sampler_start(struct pf_sampler *sampler);
 void pf_sampler_stop(struct pf_sampler *sampler);
 
-/* Call pf_sampler_service when this is readable: it reads a new process's mappings while it lives. */
+/* Call pf_sampler_service when this is readable: it reads a new process's mappings while it lives.
+ */
 int pf_sampler_fd(const struct pf_sampler *sampler);
 void pf_sampler_service(struct pf_sampler *sampler);
 
-/* The entity for a cgroup's id (borrowed), or NULL if it is unknown, which counts as (exited). */
-typedef struct pf_entity *(*pf_sampler_cgroup_fn)(uint64_t cgroup_id, void *context);
+/* The entity (borrowed) for a key of pf_cgroup_key, or NULL if it is unknown. */
+typedef struct pf_entity *(*pf_sampler_cgroup_fn)(uint64_t key, void *context);
 
 /*
  * Once a snapshot, when it has its rows: adds the samples to those of cgroups and tasks, and the

@@ -20,7 +20,8 @@ enum {
     STACK_START_FIELD = 28
 };
 
-/* A program's identity, or a file's: device, inode, size, and time of change with the top bit set. */
+/* A program's identity, or a file's: device, inode, size, and time of change with the top bit set.
+ */
 struct key {
     uint64_t words[4];
 };
@@ -59,7 +60,8 @@ struct pf_symbols *pf_symbols_new(const char *host_root, size_t max_bytes)
 
     if (!symbols)
         return NULL;
-    symbols->root = open(host_root && *host_root ? host_root : "/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    symbols->root =
+        open(host_root && *host_root ? host_root : "/", O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (symbols->root < 0) {
         free(symbols);
         return NULL;
@@ -183,9 +185,9 @@ static bool parse_mapping(char *line, struct mapping *mapping)
 
     line[strcspn(line, "\n")] = '\0';
     *mapping = (struct mapping){0};
-    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n", &mapping->begin,
-               &mapping->end, permissions, &mapping->offset, &major_number, &minor_number,
-               &mapping->inode, &path_at) < 7 ||
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
+               &mapping->begin, &mapping->end, permissions, &mapping->offset, &major_number,
+               &minor_number, &mapping->inode, &path_at) < 7 ||
         !strchr(permissions, 'x'))
         return false;
     mapping->device = makedev(major_number, minor_number);
@@ -240,7 +242,7 @@ static void read_mappings(struct pf_symbols *symbols, struct cached *entry, FILE
 }
 
 static struct cached *program_entry(struct pf_symbols *symbols, const struct pf_program *program,
-                                   bool refresh)
+                                    bool refresh)
 {
     const struct key key = {{program->pid, program->execs, program->stack_start, 0}};
     struct cached *entry;
@@ -274,7 +276,8 @@ void pf_symbols_refresh(struct pf_symbols *symbols, const struct pf_program *pro
 }
 
 /* By its path under a root, if that still is the file. */
-static int open_by_path(int root, const struct mapping *mapping, bool check_device, struct stat *info)
+static int open_by_path(int root, const struct mapping *mapping, bool check_device,
+                        struct stat *info)
 {
     int fd = pf_guarded_open_file(root, mapping->path, true, info);
 
@@ -318,7 +321,7 @@ static struct pf_elf *read_symbols(const struct pf_symbols *symbols, int fd)
 }
 
 static struct cached *load_file(struct pf_symbols *symbols, const struct pf_program *program,
-                               struct mapping *mapping)
+                                struct mapping *mapping)
 {
     int process = open_process(symbols, program);
     int process_root = openat(process, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -327,9 +330,9 @@ static struct cached *load_file(struct pf_symbols *symbols, const struct pf_prog
     int fd = open_mapped(symbols, process, process_root, mapping, &info);
 
     if (fd >= 0) {
-        mapping->file = (struct key){{info.st_dev, info.st_ino, (uint64_t)info.st_size,
-                                      (uint64_t)info.st_mtim.tv_sec << 30 |
-                                          (uint64_t)info.st_mtim.tv_nsec | 1ULL << 63}};
+        mapping->file = (struct key){
+            {info.st_dev, info.st_ino, (uint64_t)info.st_size,
+             (uint64_t)info.st_mtim.tv_sec << 30 | (uint64_t)info.st_mtim.tv_nsec | 1ULL << 63}};
         file = use_entry(symbols, &mapping->file);
         if (!file && (file = add_entry(symbols, &mapping->file))) {
             file->elf = read_symbols(symbols, fd);

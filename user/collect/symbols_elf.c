@@ -145,7 +145,8 @@ static void read_table(Elf *file, uint32_t type, struct table *table)
         if (gelf_getshdr(section, &header) && header.sh_type == type)
             break;
     symbols = data_of(section, type, MAX_SECTION_BYTES);
-    strings = symbols ? data_of(elf_getscn(file, header.sh_link), SHT_STRTAB, MAX_SECTION_BYTES) : NULL;
+    strings =
+        symbols ? data_of(elf_getscn(file, header.sh_link), SHT_STRTAB, MAX_SECTION_BYTES) : NULL;
     for (int i = 0; strings && gelf_getsym(symbols, i, &symbol); i++) {
         if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF ||
             symbol.st_size == 0 || symbol.st_size > UINT32_MAX || symbol.st_name >= strings->d_size)

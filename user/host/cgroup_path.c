@@ -34,12 +34,9 @@ static const struct container_rule by_prefix[] = {
 
 /* A component that is an id alone, under a parent of this name. */
 static const struct container_rule by_parent[] = {
-    {"docker", "docker", "container", false},
-    {"k8s.io", "containerd", "container", false},
-    {"kata_overhead", "kata", "monitor", false},
-    {"lxc", "lxc", "container", true},
-    {"lxc.payload", "lxc", "container", true},
-    {"lxc.monitor", "lxc", "monitor", true},
+    {"docker", "docker", "container", false},    {"k8s.io", "containerd", "container", false},
+    {"kata_overhead", "kata", "monitor", false}, {"lxc", "lxc", "container", true},
+    {"lxc.payload", "lxc", "container", true},   {"lxc.monitor", "lxc", "monitor", true},
 };
 
 /* A scope that is a prefix and a name. */

@@ -9,9 +9,9 @@
 
 static int open_in_root(int root, const char *path, unsigned flags, bool follow_links)
 {
-    struct open_how how = {
-        .flags = flags | O_CLOEXEC,
-        .resolve = RESOLVE_IN_ROOT | (follow_links ? RESOLVE_NO_MAGICLINKS : RESOLVE_NO_SYMLINKS)};
+    struct open_how how = {.flags = flags | O_CLOEXEC,
+                           .resolve = RESOLVE_IN_ROOT |
+                                      (follow_links ? RESOLVE_NO_MAGICLINKS : RESOLVE_NO_SYMLINKS)};
     long fd = syscall(SYS_openat2, root, path, &how, sizeof(how));
 
     return fd < 0 ? -errno : (int)fd;

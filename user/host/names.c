@@ -252,7 +252,8 @@ static int name_container(const struct attempt *attempt, const struct pf_cgroup_
         status = pf_names_find_sandbox(names->root, id, sink);
     /* A user's own file names only that user's cgroups. */
     if (!status && parsed->user > 0 && lacks_container(cgroup))
-        status = look_up(attempt, (enum list_id)(LIST_ROOTLESS + parsed->user % ROOTLESS_LISTS), id);
+        status =
+            look_up(attempt, (enum list_id)(LIST_ROOTLESS + parsed->user % ROOTLESS_LISTS), id);
     if (!status && lacks_container(cgroup))
         status = look_up(attempt, LIST_STORAGE, id);
     if (!status && names->read_configs && !cgroup->labels[PF_LABEL_IMAGE])

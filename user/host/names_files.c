@@ -26,11 +26,10 @@ static const char *const containerd_roots[] = {"run/containerd", "run/k3s/contai
                                                "run/k0s/containerd",
                                                "var/snap/microk8s/common/run/containerd"};
 
-static const char *const storage_lists[] = {"overlay-containers/containers.json",
-                                            "overlay-containers/volatile-containers.json",
-                                            "vfs-containers/containers.json",
-                                            "btrfs-containers/containers.json",
-                                            "zfs-containers/containers.json"};
+static const char *const storage_lists[] = {
+    "overlay-containers/containers.json", "overlay-containers/volatile-containers.json",
+    "vfs-containers/containers.json", "btrfs-containers/containers.json",
+    "zfs-containers/containers.json"};
 
 struct visit {
     int root;
@@ -355,10 +354,10 @@ static int give_annotations(const json_t *config, const char *runtime, const cha
 static int give_docker(const json_t *config, const char *id, struct pf_names_sink sink)
 {
     const char *name = text_at(config, "Name");
-    const char *labels[PF_LABEL_COUNT] = {
-        [PF_LABEL_TITLE_SOURCE] = "docker",
-        [PF_LABEL_RUNTIME] = "docker",
-        [PF_LABEL_IMAGE] = text_at(json_object_get(config, "Config"), "Image")};
+    const char *labels[PF_LABEL_COUNT] = {[PF_LABEL_TITLE_SOURCE] = "docker",
+                                          [PF_LABEL_RUNTIME] = "docker",
+                                          [PF_LABEL_IMAGE] =
+                                              text_at(json_object_get(config, "Config"), "Image")};
 
     if (!name)
         return 0;

@@ -87,7 +87,7 @@ int pf_placement_new(const struct pf_placement_options *options, struct pf_place
         return pf_fail_memory(error);
     made->budget = options->budget;
     made->credit_ns = options->budget * MAX_CREDIT_S * PF_NS_PER_S;
-    status = pf_tree_open(&made->tree, options->hierarchy, &made->absence);
+    status = pf_tree_open(&made->tree, options->hierarchy, options->legacy, &made->absence);
     if (status == 0)
         status = start_counting(made, options->trace);
     if (status == -ENOMEM) {
@@ -134,8 +134,8 @@ int pf_placement_describe(const struct pf_placement *placement, struct pf_schema
     const struct pf_branch *root = placement->tree.root;
     const char *absence = "this kernel's memory.stat does not count them, and BPF cannot follow "
                           "their owners here; Linux 6.12 with cgroup v2 counts them";
-    int status =
-        describe_signal(schema, PF_SIG_THROTTLED_NS, root ? "cpu.stat" : NULL, placement->absence.text);
+    int status = describe_signal(schema, PF_SIG_THROTTLED_NS, root ? "cpu.stat" : NULL,
+                                 placement->absence.text);
 
     if (!root)
         absence = placement->absence.text;
@@ -243,7 +243,8 @@ static int read_urgent(struct pf_placement *placement, const struct pf_table *ta
     int status = 0;
 
     for (size_t i = 0; i < table->count && !status; i++) {
-        const struct pf_entity *cgroup = table->rows[placement->next_urgent++ % table->count]->entity;
+        const struct pf_entity *cgroup =
+            table->rows[placement->next_urgent++ % table->count]->entity;
 
         if (!is_urgent(pf_tree_find(&placement->tree, cgroup)))
             continue;
@@ -337,9 +338,10 @@ static int add_sizes(const struct pf_branch *branch)
     /* The first node is given even if it is empty, since no fact at all means "unknown". */
     for (size_t i = 0; i < branch->size_count && !status; i++)
         if (i == 0 || branch->sizes[i].own_bytes)
-            status = pf_row_add_fact(branch->row, (struct pf_fact){.kind = PF_FACT_NODE_BYTES,
-                                                                   .key = branch->sizes[i].node,
-                                                                   .value = branch->sizes[i].own_bytes});
+            status =
+                pf_row_add_fact(branch->row, (struct pf_fact){.kind = PF_FACT_NODE_BYTES,
+                                                              .key = branch->sizes[i].node,
+                                                              .value = branch->sizes[i].own_bytes});
     return status;
 }
 

@@ -1,7 +1,7 @@
 /*
  * What cgroup files and page migrations say about each cgroup, without its children: bytes on each
- * node, pages demoted, promoted and migrated, and CPU throttling. The tree is read a part at a time,
- * within a budget, and the last known sizes are repeated in between.
+ * node, pages demoted, promoted and migrated, and CPU throttling. The tree is read a part at a
+ * time, within a budget, and the last known sizes are repeated in between.
  */
 #ifndef PF_USER_HOST_PLACEMENT_H
 #define PF_USER_HOST_PLACEMENT_H
@@ -14,8 +14,9 @@
 struct pf_placement_options {
     /* The mount of the hierarchy that rows are named by. v1 controllers are sought beside it. */
     const char *hierarchy;
-    double budget; /* share of one CPU; 0 reads everything for every snapshot */
-    bool trace;    /* load BPF programs to follow migrations: for hosts with several nodes */
+    const char *legacy; /* on a hybrid host, a v1 mount that also names rows; else NULL */
+    double budget;      /* share of one CPU; 0 reads everything for every snapshot */
+    bool trace;         /* load BPF programs to follow migrations: for hosts with several nodes */
 };
 
 struct pf_placement;

@@ -164,35 +164,53 @@ static void read_throttling(struct pf_tree *tree, struct pf_branch *branch)
     throttled_ns = pf_placement_parse_throttled_ns(tree->text);
     branch->throttled_share = 0;
     if (throttled_ns > branch->throttled_ns && tree->now_ns > branch->read_ns)
-        branch->throttled_share =
-            (double)(throttled_ns - branch->throttled_ns) / (double)(tree->now_ns - branch->read_ns);
+        branch->throttled_share = (double)(throttled_ns - branch->throttled_ns) /
+                                  (double)(tree->now_ns - branch->read_ns);
     branch->throttled_ns = throttled_ns;
+}
+
+/* 0 if it is in neither hierarchy. */
+static uint64_t inode_of(const struct pf_tree *tree, const char *path, bool *has_children)
+{
+    const int hierarchies[] = {tree->legacy, tree->hierarchy};
+    uint64_t inode = 0;
+
+    *has_children = false;
+    for (size_t i = 0; i < PF_LENGTH(hierarchies); i++) {
+        struct stat info;
+
+        if (hierarchies[i] >= 0 && fstatat(hierarchies[i], path, &info, 0) == 0) {
+            inode = info.st_ino;
+            *has_children |= info.st_nlink != LEAF_LINKS;
+        }
+    }
+    return inode;
 }
 
 /* Sets *has_children unless it is gone or surely has none. */
 static int read_branch(struct pf_tree *tree, struct pf_branch *branch, bool *has_children)
 {
+    uint64_t inode = inode_of(tree, relative_path(branch), has_children);
     struct stat info;
 
-    *has_children = false;
-    if (fstatat(tree->hierarchy, relative_path(branch), &info, 0) != 0) {
+    if (!inode) {
         branch->throttled_share = 0;
         branch->is_moving = false;
         branch->inode = 0;
         return read_sizes(tree, branch);
     }
-    *has_children = info.st_nlink != LEAF_LINKS;
     if (branch->reads && branch->read_ns == tree->now_ns)
         return 0;
     /* A cgroup made again at the same path counts from 0. */
-    if (info.st_ino != branch->inode) {
+    if (inode != branch->inode) {
         memset(branch->moved, 0, sizeof(branch->moved));
         branch->throttled_ns = 0;
         branch->reads = 0;
     }
-    branch->memory_id = branch->inode = info.st_ino;
+    branch->memory_id = branch->inode = inode;
     if (tree->memory >= 0)
-        branch->memory_id = fstatat(tree->memory, relative_path(branch), &info, 0) ? 0 : info.st_ino;
+        branch->memory_id =
+            fstatat(tree->memory, relative_path(branch), &info, 0) ? 0 : info.st_ino;
     branch->is_moving = false;
     if (tree->reads_moves)
         read_moves(tree, branch);
@@ -202,9 +220,9 @@ static int read_branch(struct pf_tree *tree, struct pf_branch *branch, bool *has
     return read_sizes(tree, branch);
 }
 
-static int add_children(struct pf_tree *tree, struct pf_branch *branch)
+static int add_children(struct pf_tree *tree, int hierarchy, struct pf_branch *branch)
 {
-    int fd = openat(tree->hierarchy, relative_path(branch), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = openat(hierarchy, relative_path(branch), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *listing = fd < 0 ? NULL : fdopendir(fd);
     const struct dirent *entry;
     int status = 0;
@@ -272,7 +290,9 @@ int pf_tree_step(struct pf_tree *tree)
     int status = read_branch(tree, branch, &has_children);
 
     if (!status && has_children)
-        status = add_children(tree, branch);
+        status = add_children(tree, tree->hierarchy, branch);
+    if (!status && has_children && tree->legacy >= 0)
+        status = add_children(tree, tree->legacy, branch);
     if (status)
         return status;
     remove_unlisted(tree, branch);
@@ -294,11 +314,12 @@ static int add_path(struct pf_tree *tree, const char *path, struct pf_branch **b
 {
     char prefix[PATH_MAX];
     size_t length = 0;
+    bool has_children;
     int status = 0;
 
     *branch = NULL;
     if (path[0] != '/' || strlen(path) >= sizeof(prefix) - NAME_MAX || strstr(path, "/..") ||
-        faccessat(tree->hierarchy, path + 1, F_OK, 0) != 0)
+        !inode_of(tree, path + 1, &has_children))
         return 0;
     for (*branch = tree->root; *branch && !status && path[length];) {
         length += 1 + strcspn(path + length + 1, "/");
@@ -347,12 +368,14 @@ static int open_legacy(const char *hierarchy, const char *controller, const char
     return fd;
 }
 
-int pf_tree_open(struct pf_tree *tree, const char *hierarchy, struct pf_error *error)
+int pf_tree_open(struct pf_tree *tree, const char *hierarchy, const char *legacy,
+                 struct pf_error *error)
 {
     int code;
 
     tree->hierarchy = open(hierarchy, O_PATH | O_DIRECTORY | O_CLOEXEC);
     code = errno;
+    tree->legacy = legacy ? open(legacy, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
     tree->memory = open_legacy(hierarchy, "memory", "memory.usage_in_bytes");
     tree->cpu = open_legacy(hierarchy, "cpu", "cpu.cfs_quota_us");
     if (tree->hierarchy < 0)
@@ -363,7 +386,7 @@ int pf_tree_open(struct pf_tree *tree, const char *hierarchy, struct pf_error *e
 
 void pf_tree_close(struct pf_tree *tree)
 {
-    const int directories[] = {tree->hierarchy, tree->memory, tree->cpu};
+    const int directories[] = {tree->hierarchy, tree->legacy, tree->memory, tree->cpu};
 
     if (tree->root)
         remove_branch(tree, tree->root);

@@ -44,8 +44,9 @@ struct pf_branch {
 };
 
 struct pf_tree {
-    int hierarchy; /* directories; the controllers' are -1 where they are in the hierarchy */
-    int memory;
+    int hierarchy; /* descriptors of directories */
+    int legacy;    /* or -1; the tree is the union of the two */
+    int memory;    /* these two are -1 where the controller is in the hierarchy */
     int cpu;
     bool reads_moves; /* whether memory.stat is read */
     uint64_t now_ns;  /* the caller's clock */
@@ -56,7 +57,8 @@ struct pf_tree {
     char text[32768];
 };
 
-int pf_tree_open(struct pf_tree *tree, const char *hierarchy, struct pf_error *error);
+int pf_tree_open(struct pf_tree *tree, const char *hierarchy, const char *legacy,
+                 struct pf_error *error);
 void pf_tree_close(struct pf_tree *tree);
 
 /* Whether memory.stat counts demotions and promotions on this host. */

@@ -30,7 +30,8 @@ static void print_line(FILE *out, const struct pf_host *host, const struct pf_en
     fputs(pf_text_clean(text, sizeof(text), fact->peer->name), out);
     if (fact->key != PF_PLACE_TIME)
         fprintf(out, ";[%s]",
-                fact->key == PF_PLACE_CACHE ? "cache" : pf_tier_names[pf_place_tier(host, fact->key)]);
+                fact->key == PF_PLACE_CACHE ? "cache"
+                                            : pf_tier_names[pf_place_tier(host, fact->key)]);
     fprintf(out, " %" PRIu64 "\n", fact->value);
 }
 

@@ -1,4 +1,5 @@
-/* Folded stacks, the input of flame graph tools: "cgroup;outer;inner;[tier] weight" on each line. */
+/* Folded stacks, the input of flame graph tools: "cgroup;outer;inner;[tier] weight" on each line.
+ */
 #ifndef PF_USER_OUT_FOLDED_H
 #define PF_USER_OUT_FOLDED_H
 

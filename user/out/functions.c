@@ -84,7 +84,8 @@ static const char *base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-static void print_shares(FILE *out, const struct pf_functions *table, const struct pf_function *item)
+static void print_shares(FILE *out, const struct pf_functions *table,
+                         const struct pf_function *item)
 {
     fprintf(out, "%6.1f %7s", 100 * item->share, pf_format_count((double)item->samples).text);
     for (size_t tier = 0; tier < PF_TIER_COUNT && !table->time_only; tier++) {
@@ -99,7 +100,8 @@ static void print_shares(FILE *out, const struct pf_functions *table, const stru
 
 static void print_table(FILE *out, const struct pf_functions *table, size_t limit)
 {
-    const char *shares = table->time_only ? " TIME% SAMPLES  " : " WAIT% SAMPLES   DRAM REMOTE    CXL  ";
+    const char *shares =
+        table->time_only ? " TIME% SAMPLES  " : " WAIT% SAMPLES   DRAM REMOTE    CXL  ";
     size_t room = PF_PAGE_COLUMNS - strlen(shares);
     size_t name_room = room * 3 / 5;
     bool by_function = table->items[0].name != NULL;
@@ -292,10 +294,11 @@ int pf_functions_add_json(json_t *report, const struct pf_snapshot *snapshot, co
     struct profile profile;
     int status = profile_init(&profile, snapshot, filter);
 
-    if (!status && (json_object_set_new(report, "sampled",
-                                        json_string(profile.functions.time_only ? "time" : "loads")) ||
-                    json_object_set_new(report, "functions", table_json(&profile.functions)) ||
-                    json_object_set_new(report, "mappings", table_json(&profile.mappings))))
+    if (!status &&
+        (json_object_set_new(report, "sampled",
+                             json_string(profile.functions.time_only ? "time" : "loads")) ||
+         json_object_set_new(report, "functions", table_json(&profile.functions)) ||
+         json_object_set_new(report, "mappings", table_json(&profile.mappings))))
         status = -ENOMEM;
     profile_clear(&profile);
     return status;
@@ -309,13 +312,13 @@ static json_t *latency_json(const struct pf_sample_summary *summary)
         const struct pf_latency *latency = &summary->tiers[tier];
 
         if (latency->samples)
-            object = pf_json_put(
-                object, pf_tier_names[tier],
-                json_pack("{so so so so so}", "samples", pf_json_count(latency->samples),
-                          "p50_cycles", pf_json_number(latency->p50_cycles), "p99_cycles",
-                          pf_json_number(latency->p99_cycles), "p50_ns",
-                          pf_json_number(latency->p50_ns), "p99_ns",
-                          pf_json_number(latency->p99_ns)));
+            object = pf_json_put(object, pf_tier_names[tier],
+                                 json_pack("{so so so so so}", "samples",
+                                           pf_json_count(latency->samples), "p50_cycles",
+                                           pf_json_number(latency->p50_cycles), "p99_cycles",
+                                           pf_json_number(latency->p99_cycles), "p50_ns",
+                                           pf_json_number(latency->p50_ns), "p99_ns",
+                                           pf_json_number(latency->p99_ns)));
     }
     return object;
 }
@@ -330,11 +333,11 @@ static json_t *flows_json(const struct pf_schema *schema, struct pf_sample_rows 
         return NULL;
     array = json_array();
     for (const struct pf_flow *flow = flows; count--; flow++)
-        array = pf_json_push(array, json_pack("{si so so ss so}", "cpu", flow->cpu, "node",
-                                              flow->node < 0 ? json_null() : json_integer(flow->node),
-                                              "device", pf_json_text(device_of(&schema->host, flow->node)),
-                                              "tier", pf_tier_names[flow->tier], "samples",
-                                              pf_json_count(flow->samples)));
+        array = pf_json_push(
+            array, json_pack("{si so so ss so}", "cpu", flow->cpu, "node",
+                             flow->node < 0 ? json_null() : json_integer(flow->node), "device",
+                             pf_json_text(device_of(&schema->host, flow->node)), "tier",
+                             pf_tier_names[flow->tier], "samples", pf_json_count(flow->samples)));
     free(flows);
     return array;
 }
@@ -350,8 +353,8 @@ int pf_functions_add_row_json(json_t *object, const struct pf_schema *schema, st
         return 0;
     levels = json_object();
     for (size_t level = 0; level < PF_SAMPLE_LEVEL_COUNT; level++)
-        levels = pf_json_put(levels, pf_sample_level_names[level],
-                             pf_json_count(summary.levels[level]));
+        levels =
+            pf_json_put(levels, pf_sample_level_names[level], pf_json_count(summary.levels[level]));
     return json_object_set_new(object, "samples",
                                json_pack("{so so so so}", "loads", pf_json_count(summary.loads),
                                          "levels", levels, "latency", latency_json(&summary),
