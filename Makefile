@@ -2,7 +2,7 @@
 # make run       install missing packages, build, and open `pfbpf top` (as root)
 # make test      install missing packages, build, and run the unit and end-to-end tests (as root)
 # make check     the same tests, installing nothing
-# make test-vm | fuzz | bench | lint | format | install | deb | clean
+# make test-vm | test-package | fuzz | bench | lint | format | install | deb | clean
 # ONLY=regex picks tests, guests, fuzz targets or benchmarks; FILES=... picks what is linted.
 
 VERSION := 0.1.0
@@ -48,7 +48,7 @@ TESTS := $(call only,$(UNITS) $(sort $(wildcard tests/e2e/test_*.sh)))
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all have-packages run test check test-vm fuzz bench lint format install deb clean
+.PHONY: all have-packages run test check test-package test-vm fuzz bench lint format install deb clean
 
 all: $(BUILD)/pfbpf
 
@@ -107,6 +107,10 @@ $(FUZZERS): $(BUILD)/%: $(BUILD)/fuzz/%.o $(BUILD)/fuzz/libpf.a
 
 check: $(filter $(BUILD)/%,$(TESTS)) $(if $(filter %.sh,$(TESTS)),$(BUILD)/pfbpf $(E2E_TOOLS))
 	@BUILD=$(BUILD) tests/run $(TESTS)
+
+# Works on a clone, so it tests what is committed.
+test-package:
+	@BUILD=$(BUILD) tests/run tests/package/test_install.sh
 
 test-vm: $(BUILD)/pfbpf
 	@BUILD=$(BUILD) tests/vm/run
