@@ -68,8 +68,7 @@ static void read_llc(const char *root, int cpu, struct pf_host *host, struct pf_
     if (kib * 1024 > host->llc_bytes)
         host->llc_bytes = kib * 1024;
     pf_cpuset_add(&shared, cpu);
-    PF_FOR_EACH_CPU(other, &shared)
-    {
+    PF_FOR_EACH_CPU (other, &shared) {
         if (pf_cpuset_has(&topology->online, other))
             topology->cpus[other].llc = (int32_t)topology->llc_count;
     }
@@ -99,8 +98,7 @@ static int read_sockets(const char *root, struct pf_host *host, struct pf_topolo
     if (!packages)
         return -ENOMEM;
     host->sockets = 0;
-    PF_FOR_EACH_CPU(cpu, &topology->online)
-    {
+    PF_FOR_EACH_CPU (cpu, &topology->online) {
         int64_t package = pf_sysfs_number(0, CPUS "/cpu%d/topology/physical_package_id", root, cpu);
         uint32_t socket = 0;
 
@@ -118,12 +116,10 @@ static int read_cpus(const char *root, struct pf_host *host, struct pf_topology 
 {
     pf_sysfs_cpus(&topology->possible, CPUS "/possible", root);
     pf_sysfs_cpus(&topology->isolated, CPUS "/isolated", root);
-    PF_FOR_EACH_CPU(cpu, &topology->online)
-    {
+    PF_FOR_EACH_CPU (cpu, &topology->online) {
         pf_cpuset_add(&topology->possible, cpu);
     }
-    PF_FOR_EACH_CPU(cpu, &topology->possible)
-    {
+    PF_FOR_EACH_CPU (cpu, &topology->possible) {
         topology->cpu_count = (size_t)cpu + 1;
     }
     if (!topology->cpu_count ||
@@ -131,8 +127,7 @@ static int read_cpus(const char *root, struct pf_host *host, struct pf_topology 
         return -ENOMEM;
     for (size_t cpu = 0; cpu < topology->cpu_count; cpu++)
         topology->cpus[cpu] = (struct pf_cpu){-1, -1, -1, -1};
-    PF_FOR_EACH_CPU(cpu, &topology->online)
-    {
+    PF_FOR_EACH_CPU (cpu, &topology->online) {
         read_sibling(root, cpu, topology);
         if (topology->cpus[cpu].llc < 0)
             read_llc(root, cpu, host, topology);
@@ -141,11 +136,21 @@ static int read_cpus(const char *root, struct pf_host *host, struct pf_topology 
     return read_sockets(root, host, topology);
 }
 
-static uint64_t total_bytes(const char *meminfo)
+/* A kernel without NUMA has only the host's figures. */
+static uint64_t read_meminfo(const char *root, int32_t node, const char *key)
 {
-    const char *total = strstr(meminfo, "MemTotal:");
+    char text[512];
 
-    return total ? strtoull(total + strlen("MemTotal:"), NULL, 10) * 1024 : 0;
+    if (pf_sysfs_read(text, sizeof text, NODES "/node%d/meminfo", root, node))
+        pf_sysfs_read(text, sizeof text, "%s/proc/meminfo", root);
+    const char *found = strstr(text, key);
+
+    return found ? strtoull(found + strlen(key), NULL, 10) * 1024 : 0;
+}
+
+uint64_t pf_topology_free_bytes(const char *root, const struct pf_node *node)
+{
+    return read_meminfo(root, node->id, "MemFree:");
 }
 
 /* Class 1 is the speed from the nearest CPUs; class 0 may be from a device. */
@@ -167,12 +172,15 @@ static struct pf_speed read_hmat(const char *root, int32_t node)
                              mb_per_s > 0 ? PF_FROM_HMAT : PF_FROM_NOWHERE};
 }
 
-static void add_node(struct pf_node node, const struct pf_cpuset *cpus, struct pf_host *host,
-                     struct pf_topology *topology)
+static void add_node(const char *root, int32_t id, const struct pf_cpuset *cpus,
+                     struct pf_host *host, struct pf_topology *topology)
 {
-    node.socket = -1;
-    PF_FOR_EACH_CPU(cpu, cpus)
-    {
+    struct pf_node node = {.id = id,
+                           .socket = -1,
+                           .size_bytes = read_meminfo(root, id, "MemTotal:"),
+                           .speed = read_hmat(root, id)};
+
+    PF_FOR_EACH_CPU (cpu, cpus) {
         node.has_cpus = true;
         if (pf_cpuset_has(&topology->online, cpu)) {
             topology->cpus[cpu].node = node.id;
@@ -189,7 +197,6 @@ static int read_nodes(const char *root, struct pf_host *host, struct pf_topology
 {
     struct pf_listing listing;
     struct pf_cpuset cpus;
-    char meminfo[256];
     int status = pf_sysfs_list(&listing, "node[0-9]*", NODES, root);
 
     host->node_count = 0;
@@ -197,17 +204,10 @@ static int read_nodes(const char *root, struct pf_host *host, struct pf_topology
         int32_t id = (int32_t)strtol(listing.names[i] + strlen("node"), NULL, 10);
 
         pf_sysfs_cpus(&cpus, NODES "/node%d/cpulist", root, id);
-        pf_sysfs_read(meminfo, sizeof meminfo, NODES "/node%d/meminfo", root, id);
-        add_node((struct pf_node){.id = id,
-                                  .size_bytes = total_bytes(meminfo),
-                                  .speed = read_hmat(root, id)},
-                 &cpus, host, topology);
+        add_node(root, id, &cpus, host, topology);
     }
-    if (!host->node_count) { /* a kernel without NUMA */
-        pf_sysfs_read(meminfo, sizeof meminfo, "%s/proc/meminfo", root);
-        add_node((struct pf_node){.size_bytes = total_bytes(meminfo)}, &topology->online, host,
-                 topology);
-    }
+    if (!host->node_count)
+        add_node(root, 0, &topology->online, host, topology);
     pf_listing_free(&listing);
     return status;
 }
@@ -354,8 +354,7 @@ int pf_topology_set_node_tier(struct pf_host *host, const char *text, struct pf_
         return status;
     if (tier == PF_TIER_REMOTE)
         return pf_fail(error, EINVAL, "a node is dram or cxl: DRAM is remote to other sockets");
-    PF_FOR_EACH_CPU(id, &nodes)
-    {
+    PF_FOR_EACH_CPU (id, &nodes) {
         const struct pf_node *node = pf_host_find_node(host, id);
 
         if (!node)

@@ -66,6 +66,9 @@ int pf_topology_new(const char *root, struct pf_host *host, struct pf_topology *
                     struct pf_error *error);
 void pf_topology_free(struct pf_topology *topology);
 
+/* What is free on the node now. */
+uint64_t pf_topology_free_bytes(const char *root, const struct pf_node *node);
+
 /* Offers each tier what its nodes' speeds come to. Call it after changing a node. */
 void pf_topology_sum_tiers(struct pf_host *host);
 

@@ -90,8 +90,7 @@ int pf_format_apply(const char *format, uint64_t value, struct perf_event_attr *
         return -EINVAL;
     uint64_t spread = 0;
 
-    PF_FOR_EACH_CPU(bit, &bits)
-    {
+    PF_FOR_EACH_CPU (bit, &bits) {
         spread |= (value & 1) << bit;
         value >>= 1;
     }

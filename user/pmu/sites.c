@@ -59,8 +59,7 @@ int pf_sites_find(const struct pf_unit_plan *unit, const struct pf_topology *top
     *sites = NULL;
     *count = 0;
     for (size_t box = 0; box < unit->box_count; box++) {
-        PF_FOR_EACH_CPU(cpu, &unit->boxes[box].cpus)
-        {
+        PF_FOR_EACH_CPU (cpu, &unit->boxes[box].cpus) {
             if (!pf_cpuset_has(&topology->online, cpu))
                 continue;
             if (PF_RESERVE(*sites, capacity, *count + 1))
