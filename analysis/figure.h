@@ -1,8 +1,13 @@
-/* A figure is a number together with what it rests on. Unknown is never 0. */
+/*
+ * A figure is a number together with what it rests on. Unknown is never 0. The arithmetic is inline
+ * because each tenant takes some hundred steps of it in every snapshot.
+ */
 #ifndef PF_ANALYSIS_FIGURE_H
 #define PF_ANALYSIS_FIGURE_H
 
+#include <math.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 /* From the weakest to the strongest. */
 enum pf_basis {
@@ -25,10 +30,18 @@ struct pf_figure {
     bool inferred; /* it rests on an event whose encoding the vendor has not published */
 };
 
-/* A value that is not finite gives an unavailable figure. The reason of an estimate may be NULL. */
-struct pf_figure pf_measured(double value);
-struct pf_figure pf_estimated(double value, const char *reason);
-struct pf_figure pf_unavailable(const char *reason);
+static inline struct pf_figure pf_unavailable(const char *reason)
+{
+    return (struct pf_figure){.value = NAN, .reason = reason};
+}
+
+/* A value that is not finite gives an unavailable figure. */
+static inline struct pf_figure pf_measured(double value)
+{
+    if (!isfinite(value))
+        return pf_unavailable("too few events were counted");
+    return (struct pf_figure){.value = value, .basis = PF_MEASURED};
+}
 
 static inline bool pf_known(struct pf_figure figure)
 {
@@ -40,26 +53,111 @@ static inline double pf_value_or(struct pf_figure figure, double fallback)
     return pf_known(figure) ? figure.value : fallback;
 }
 
-/* The figure, made no stronger than something else that it rests on. */
-struct pf_figure pf_resting_on(struct pf_figure figure, struct pf_figure support);
+/* The figure as an estimate, if it is known at all. The reason may be NULL. */
+static inline struct pf_figure pf_as_estimate(struct pf_figure figure, const char *reason)
+{
+    if (pf_known(figure)) {
+        figure.basis = PF_ESTIMATED;
+        figure.reason = reason ? reason : figure.reason;
+    }
+    return figure;
+}
 
-/* The figure as an estimate, if it is known at all. */
-struct pf_figure pf_as_estimate(struct pf_figure figure, const char *reason);
+static inline struct pf_figure pf_estimated(double value, const char *reason)
+{
+    return pf_as_estimate(pf_measured(value), reason);
+}
+
+/* The figure, made no stronger than something else that it rests on. */
+static inline struct pf_figure pf_resting_on(struct pf_figure figure, struct pf_figure support)
+{
+    if (!pf_known(figure))
+        return figure;
+    if (!pf_known(support))
+        return support;
+    if (support.basis < figure.basis)
+        figure.basis = support.basis;
+    if (!figure.reason)
+        figure.reason = support.reason;
+    figure.inferred |= support.inferred;
+    return figure;
+}
+
+/* Another value that rests on what the figure does. */
+static inline struct pf_figure pf_with_value(struct pf_figure figure, double value)
+{
+    if (!pf_known(figure))
+        return figure;
+    if (!isfinite(value))
+        return pf_measured(value);
+    figure.value = value;
+    return figure;
+}
 
 /* The first if it is known, else the second. If neither is, the first's reason stands. */
-struct pf_figure pf_either(struct pf_figure first, struct pf_figure second);
+static inline struct pf_figure pf_either(struct pf_figure first, struct pf_figure second)
+{
+    return pf_known(first) || !pf_known(second) ? first : second;
+}
+
+/* Unlike fmin and fmax, these compile to one instruction. If `a` is NAN they give `b`. */
+static inline double pf_min(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+static inline double pf_max(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+static inline double pf_clamp(double value, double low, double high)
+{
+    return pf_min(pf_max(value, low), high);
+}
+
+/* For shares within a model: 0 if there is no whole. */
+static inline double pf_part(double part, double whole)
+{
+    return whole > 0 ? part / whole : 0;
+}
 
 /* A result is as weak as its weakest operand. */
-struct pf_figure pf_plus(struct pf_figure a, struct pf_figure b);
-struct pf_figure pf_times(struct pf_figure a, struct pf_figure b);
-struct pf_figure pf_over(struct pf_figure a, struct pf_figure b);
-struct pf_figure pf_scaled(struct pf_figure figure, double factor);
-struct pf_figure pf_clamped(struct pf_figure figure, double low, double high);
+static inline struct pf_figure pf_plus(struct pf_figure a, struct pf_figure b)
+{
+    return pf_with_value(pf_resting_on(a, b), a.value + b.value);
+}
+
+static inline struct pf_figure pf_times(struct pf_figure a, struct pf_figure b)
+{
+    return pf_with_value(pf_resting_on(a, b), a.value * b.value);
+}
+
+static inline struct pf_figure pf_over(struct pf_figure a, struct pf_figure b)
+{
+    return pf_with_value(pf_resting_on(a, b), b.value != 0 ? a.value / b.value : NAN);
+}
+
+static inline struct pf_figure pf_scaled(struct pf_figure figure, double factor)
+{
+    return pf_with_value(figure, figure.value * factor);
+}
+
+static inline struct pf_figure pf_clamped(struct pf_figure figure, double low, double high)
+{
+    return pf_with_value(figure, pf_clamp(figure.value, low, high));
+}
 
 /* a - b, but not below 0: counts from different time slices can cross. */
-struct pf_figure pf_excess(struct pf_figure a, struct pf_figure b);
+static inline struct pf_figure pf_excess(struct pf_figure a, struct pf_figure b)
+{
+    return pf_with_value(pf_resting_on(a, b), pf_max(a.value - b.value, 0));
+}
 
 /* The sum of those that are known; unavailable only if neither is. */
-struct pf_figure pf_plus_known(struct pf_figure a, struct pf_figure b);
+static inline struct pf_figure pf_plus_known(struct pf_figure a, struct pf_figure b)
+{
+    return pf_known(a) && pf_known(b) ? pf_plus(a, b) : pf_either(a, b);
+}
 
 #endif

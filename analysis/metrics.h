@@ -47,4 +47,10 @@ struct pf_figure pf_metric_get(const struct pf_scene *scene, const struct pf_row
 void pf_metrics_get(const struct pf_scene *scene, const struct pf_row *row,
                     struct pf_figure metrics[PF_METRIC_COUNT]);
 
+/* The same, for analyses that have the row's portrait already. */
+struct pf_portrait;
+
+void pf_metrics_from(const struct pf_scene *scene, const struct pf_row *row,
+                     const struct pf_portrait *portrait, struct pf_figure metrics[PF_METRIC_COUNT]);
+
 #endif

@@ -1,0 +1,179 @@
+/* Names the main reason that a tenant is slow: the largest of those that the counters support. */
+#include "analysis/inquiry.h"
+
+#include "analysis/physics.h"
+
+/* A tenant that uses less of a CPU is mostly asleep, and its ratios follow its wake-ups. */
+#define LEAST_CPUS 0.05
+
+/* Programs' CPI wanders, so a rise that no neighbour explains must be this large to be named. */
+#define LEAST_OWN_CHANGE 0.2
+
+/* After this long, a change of its own is its new normal. */
+#define NEW_NORMAL_NS 900e9
+
+struct reason {
+    enum pf_cause cause;
+    struct pf_figure slowdown;
+    enum pf_stage stage;
+    int64_t since_ns;
+};
+
+static const struct reason no_reason = {
+    PF_CAUSE_NONE, {0, NULL, PF_ESTIMATED, false}, PF_STAGE_NONE, PF_NO_TIME};
+
+static void consider(struct reason *best, struct reason other)
+{
+    if (other.slowdown.value >= PF_HURT_FLOOR && other.slowdown.value > best->slowdown.value)
+        *best = other;
+}
+
+static int64_t later(int64_t a_ns, int64_t b_ns)
+{
+    return a_ns > b_ns ? a_ns : b_ns;
+}
+
+/* A pair's onset is its culprit's. The victim may have come, or begun to feel it, afterwards. */
+static struct reason by_neighbours(const struct pf_inquiry *inquiry, size_t index)
+{
+    const struct pf_tenant *tenant = &inquiry->findings->tenants[index];
+    const struct pf_past *past = inquiry->subjects[index].past;
+
+    if (tenant->pair_count == 0)
+        return no_reason;
+
+    struct reason reason = {PF_CAUSE_NEIGHBOUR, tenant->metrics[PF_METRIC_NEIGHBOUR_SLOWDOWN],
+                            tenant->pairs[0].stage, tenant->pairs[0].since_ns};
+    double rise = pf_over(tenant->metrics[PF_METRIC_CPI], tenant->cpi_before).value - 1;
+
+    if (past)
+        reason.since_ns = later(reason.since_ns, past->born_ns);
+    if (past && reason.since_ns == PF_NO_TIME && rise > reason.slowdown.value / 2 &&
+        rise < 2 * reason.slowdown.value)
+        reason.since_ns = past->cpi.trend.since_ns;
+    return reason;
+}
+
+static struct reason by_scheduler(const struct pf_inquiry *inquiry, size_t index)
+{
+    const struct pf_figure *metrics = inquiry->findings->tenants[index].metrics;
+    const struct pf_past *past = inquiry->subjects[index].past;
+    struct pf_figure queued = metrics[PF_METRIC_RUN_QUEUE],
+                     throttled = metrics[PF_METRIC_THROTTLED];
+    bool by_limit = pf_value_or(throttled, 0) > pf_value_or(queued, 0);
+    double running = pf_max(1 - pf_value_or(queued, 0) - pf_value_or(throttled, 0), 0.001);
+    struct pf_figure slowdown = pf_scaled(by_limit ? throttled : queued, 1 / running);
+
+    if (!(slowdown.value * inquiry->subjects[index].cpus >= LEAST_CPUS))
+        return no_reason;
+    return (struct reason){by_limit ? PF_CAUSE_THROTTLED : PF_CAUSE_RUN_QUEUE, slowdown,
+                           PF_STAGE_NONE,
+                           past ? pf_inquiry_onset(inquiry, &past->waiting.trend) : PF_NO_TIME};
+}
+
+static enum pf_stage most_grown(const float *before, const float *now)
+{
+    enum pf_stage worst = PF_STAGE_NONE;
+    double most = (now[PF_TRAIT_CPI] - before[PF_TRAIT_CPI]) / 4;
+
+    for (int stage = 0; stage < PF_STALL_STAGES; stage++) {
+        double grown = now[PF_TRAIT_LADDER + stage] * now[PF_TRAIT_CPI] -
+                       pf_max(before[PF_TRAIT_LADDER + stage], 0) * before[PF_TRAIT_CPI];
+
+        if (grown > most) {
+            most = grown;
+            worst = (enum pf_stage)stage;
+        }
+    }
+    return worst;
+}
+
+/* The CPI that its old self would have if memory's latency grew as given, over its old CPI. */
+static double by_latency(const float *before, double from_ns, double to_ns)
+{
+    double growth = pf_max(to_ns - PF_LLC_NS, 1) / pf_max(from_ns - PF_LLC_NS, 1);
+
+    return pf_max(1 + before[PF_TRAIT_MEMORY_SHARE] * (growth - 1), 1);
+}
+
+/* A rise in CPI is a product of factors: its mix of tiers, the pools' delay, and its own doing. */
+static enum pf_cause explain_rise(const float *before, const float *now, double *rise, double named)
+{
+    double moved = by_latency(before, before[PF_TRAIT_IDLE_NS], now[PF_TRAIT_IDLE_NS]);
+    double delayed =
+        by_latency(before, before[PF_TRAIT_LATENCY_NS], now[PF_TRAIT_LATENCY_NS]) / moved;
+    double asked = now[PF_TRAIT_ACCESSES] / before[PF_TRAIT_ACCESSES];
+    double missed = now[PF_TRAIT_MISSES] / before[PF_TRAIT_MISSES];
+
+    /* Neighbours that were there all along have no part in the rise. */
+    *rise /= pf_min(named, pf_max(delayed, 1) * pf_max(missed, 1));
+    if (moved * moved >= *rise)
+        return PF_CAUSE_OWN_PAGES;
+    if (isnan(now[PF_TRAIT_MEMORY_SHARE]) || pow(delayed / named, 2) >= *rise)
+        return PF_CAUSE_UNKNOWN;
+    if (asked > 1.25 || asked < 0.8)
+        return PF_CAUSE_OWN_PHASE;
+
+    /* More misses for as many reads may be a larger working set, or an evictor that is not seen. */
+    return missed > 1.25 && !isnan(asked) ? PF_CAUSE_UNKNOWN : PF_CAUSE_OWN_PHASE;
+}
+
+static struct reason by_change(const struct pf_inquiry *inquiry, size_t index)
+{
+    const struct pf_tenant *tenant = &inquiry->findings->tenants[index];
+    const struct pf_subject *subject = &inquiry->subjects[index];
+    const float *before = subject->past ? pf_inquiry_before(inquiry, &subject->past->cpi) : NULL;
+
+    if (!before || (double)inquiry->findings->scene.snapshot->begin_ns -
+                           (double)subject->past->cpi.trend.since_ns >
+                       NEW_NORMAL_NS)
+        return no_reason;
+
+    double rise = subject->traits[PF_TRAIT_CPI] / before[PF_TRAIT_CPI];
+    double named = 1 + pf_value_or(tenant->metrics[PF_METRIC_NEIGHBOUR_SLOWDOWN], 0);
+    bool in_core = tenant->pair_count > 0 && tenant->pairs[0].stage == PF_STAGE_CORE;
+
+    if (in_core)
+        rise /= named;
+
+    enum pf_cause cause = explain_rise(before, subject->traits, &rise, in_core ? 1 : named);
+
+    if (!(rise - 1 >= (cause == PF_CAUSE_OWN_PAGES ? PF_HURT_FLOOR : LEAST_OWN_CHANGE)))
+        return no_reason;
+    return (struct reason){cause, pf_estimated(rise - 1, "its CPI against its baseline"),
+                           most_grown(before, subject->traits), subject->past->cpi.trend.since_ns};
+}
+
+static struct reason by_far_memory(const struct pf_tenant *tenant)
+{
+    const struct pf_figure *metrics = tenant->metrics;
+    bool remote =
+        metrics[PF_METRIC_STALL_REMOTE].value > pf_value_or(metrics[PF_METRIC_STALL_CXL], -1);
+
+    return (struct reason){PF_CAUSE_FAR_MEMORY, metrics[PF_METRIC_FAR_SLOWDOWN],
+                           remote ? PF_STAGE_REMOTE : PF_STAGE_CXL, PF_NO_TIME};
+}
+
+void pf_cause_find(const struct pf_inquiry *inquiry, size_t index)
+{
+    struct pf_tenant *tenant = &inquiry->findings->tenants[index];
+    struct reason best = no_reason;
+
+    if (!pf_entity_is_catch_all(tenant->row->entity)) {
+        if (inquiry->subjects[index].cpus >= LEAST_CPUS) {
+            consider(&best, by_neighbours(inquiry, index));
+            consider(&best, by_change(inquiry, index));
+        }
+        consider(&best, by_scheduler(inquiry, index));
+
+        /* Living on far memory is a choice, and news only when nothing else is the matter. */
+        if (best.cause == PF_CAUSE_NONE && inquiry->subjects[index].cpus >= LEAST_CPUS)
+            consider(&best, by_far_memory(tenant));
+    }
+    if (best.cause == PF_CAUSE_NONE)
+        best.slowdown = pf_with_value(tenant->metrics[PF_METRIC_NEIGHBOUR_SLOWDOWN], 0);
+    tenant->cause = best.cause;
+    tenant->slowdown = best.slowdown;
+    tenant->stage = best.stage;
+    tenant->since_ns = best.since_ns;
+}

@@ -1,0 +1,142 @@
+/* Harm by queueing: the victim's response to the latencies that the pools have without a suspect.
+ */
+#include "analysis/inquiry.h"
+
+/* Charges below this share of the victim's time cannot add up to a listed pair. */
+#define LEAST_SAVED 0.01
+
+void pf_contention_prepare(struct pf_inquiry *inquiry)
+{
+    const struct pf_findings *findings = inquiry->findings;
+    const struct pf_snapshot *window = findings->scene.snapshot;
+    struct pf_relief relief;
+
+    if (!inquiry->analyzer ||
+        !pf_relief_log_sum(&inquiry->analyzer->log, window->begin_ns, window->end_ns, &relief))
+        pf_network_find_relief(findings->network, &findings->scene, &relief);
+
+    for (size_t i = 0; i < findings->tenant_count && inquiry->suspect_count < PF_MAX_RELIEFS; i++) {
+        struct pf_suspect *suspect = &inquiry->suspects[inquiry->suspect_count];
+
+        suspect->tenant = i;
+        inquiry->suspect_count += pf_relief_latencies(
+            &relief, &findings->scene, findings->tenants[i].row->entity, suspect->latencies_ns);
+    }
+}
+
+/* The victim's route on which the suspect's going would save the most, or NULL. */
+static const struct pf_route *worst_route(const struct pf_scene *scene,
+                                          const struct pf_response *victim,
+                                          const struct pf_suspect *suspect)
+{
+    const struct pf_route *worst = NULL;
+    double most = 0;
+
+    for (int i = 0; i < victim->routes.count; i++) {
+        const struct pf_route *route = &victim->routes.items[i];
+        double relief = 1 - suspect->latencies_ns[route->pool] / scene->pools[route->pool].now_ns;
+        double saved = relief * pf_response_wait(scene, victim, route);
+
+        if (saved > most) {
+            most = saved;
+            worst = route;
+        }
+    }
+    return worst;
+}
+
+/* The culprit's route into the victim's pool, or into the DRAM that one of the two leads to. */
+static const struct pf_route *meeting_route(const struct pf_scene *scene,
+                                            const struct pf_routes *culprit, int pool)
+{
+    const struct pf_route *heaviest = NULL;
+
+    for (int i = 0; i < culprit->count; i++) {
+        const struct pf_route *route = &culprit->items[i];
+        bool meets = route->pool == pool || route->pool == scene->pools[pool].behind ||
+                     scene->pools[route->pool].behind == pool;
+
+        if (meets &&
+            (!heaviest || pf_route_load(culprit, route) > pf_route_load(culprit, heaviest)))
+            heaviest = route;
+    }
+    return heaviest;
+}
+
+static enum pf_confidence confidence_in(const struct pf_pool *pool, const struct pf_pair *pair)
+{
+    const struct pf_evidence *evidence = &pair->evidence;
+    bool seen_to_rise = pair->since_ns != PF_NO_TIME && pf_known(evidence->cpi_before);
+    bool trusted = pool->idle.latency_from >= PF_FROM_CALIBRATION;
+
+    if (!pool->observed || pool->parts > 1)
+        return seen_to_rise ? PF_CONFIDENCE_MEDIUM : PF_CONFIDENCE_LOW;
+    if (seen_to_rise)
+        return pair->slowdown.inferred ? PF_CONFIDENCE_MEDIUM : PF_CONFIDENCE_HIGH;
+    return trusted ? PF_CONFIDENCE_MEDIUM : PF_CONFIDENCE_LOW;
+}
+
+static void give_evidence(const struct pf_inquiry *inquiry, const struct pf_suspect *suspect,
+                          const struct pf_route *meeting, int pool_index, struct pf_pair *pair)
+{
+    const struct pf_scene *scene = &inquiry->findings->scene;
+    const struct pf_routes *routes =
+        &inquiry->findings->network->members[suspect->tenant].response.routes;
+    const struct pf_pool *pool = &scene->pools[pool_index], *theirs = &scene->pools[meeting->pool];
+    const struct pf_pool *shared = meeting->pool == pool->behind ? theirs : pool;
+    const struct pf_past *past = inquiry->subjects[suspect->tenant].past;
+    struct pf_evidence *evidence = &pair->evidence;
+    double load = pf_route_load(routes, meeting);
+    double reads = routes->read_bytes_per_s * meeting->read_share;
+
+    evidence->culprit_share = pf_estimated(pf_min(pf_part(load, shared->load), 1), NULL);
+    evidence->culprit_bytes_per_s =
+        pf_with_value(pf_either(pair->culprit->metrics[PF_METRIC_DRAM_BANDWIDTH + theirs->tier],
+                                pf_estimated(0, NULL)),
+                      reads);
+    evidence->latency_ns = pool->latency_ns;
+    evidence->idle_latency_ns = pf_estimated(pool->idle.latency_ns, NULL);
+    evidence->latency_without_ns = pf_estimated(suspect->latencies_ns[pool_index], NULL);
+    evidence->utilization = shared->utilization;
+    evidence->mostly_writes = load >= 2 * reads;
+    pair->node = pool->node;
+    pair->slowdown.inferred |= pool->latency_ns.inferred || evidence->culprit_bytes_per_s.inferred;
+    if (past)
+        pair->since_ns = pf_inquiry_onset(inquiry, &past->loads[theirs->tier].trend);
+    pair->confidence = confidence_in(pool, pair);
+}
+
+void pf_contention_charge(const struct pf_inquiry *inquiry, size_t victim,
+                          struct pf_charges *charges)
+{
+    const struct pf_scene *scene = &inquiry->findings->scene;
+    const struct pf_network *network = inquiry->findings->network;
+    const struct pf_response *response = &network->members[victim].response;
+
+    for (size_t i = 0; response->memory_share.value > LEAST_SAVED && i < inquiry->suspect_count;
+         i++) {
+        const struct pf_suspect *suspect = &inquiry->suspects[i];
+        const struct pf_route *route = worst_route(scene, response, suspect);
+
+        if (suspect->tenant == victim || !route)
+            continue;
+
+        /* Whatever the network says, a tenant is not blamed for a pool that it does not use. */
+        const struct pf_route *meeting =
+            meeting_route(scene, &network->members[suspect->tenant].response.routes, route->pool);
+        double saved = meeting ? 1 - pf_network_time(network, victim, suspect->latencies_ns) : 0;
+
+        if (saved < LEAST_SAVED)
+            continue;
+
+        struct pf_charge *charge =
+            pf_charge_add(charges, inquiry, victim, suspect->tenant,
+                          pf_tier_stage(scene->pools[route->pool].tier), saved);
+
+        if (!charge)
+            return;
+        charge->pair.evidence.victim_wait_share = pf_with_value(
+            response->memory_share, pf_min(pf_response_wait(scene, response, route), 1));
+        give_evidence(inquiry, suspect, meeting, route->pool, &charge->pair);
+    }
+}

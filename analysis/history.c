@@ -1,0 +1,244 @@
+#include "analysis/history.h"
+
+#include "analysis/array.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    /* A tenant is forgotten after being away for as many feeds as it was seen, within these. */
+    LEAST_MEMORY_FEEDS = 10,
+    MOST_MEMORY_FEEDS = 300
+};
+
+/* With fewer instructions than about a millisecond's, a tenant's ratios are noise. */
+#define LEAST_INSTRUCTIONS 1e6
+
+/* A load must grow by half, and by 1% of a small expander. A pause does not end it. */
+static const struct pf_trend_rule load_rule = {0.5, 2e8, 2, 10, 1};
+static const struct pf_trend_rule waiting_rule = {0.5, 0.05, 2, 3, 1};
+static const struct pf_trend_rule cpi_rule = {0.08, 0, 1.3, 3, PF_TRAIT_COUNT};
+static const struct pf_trend_rule miss_rule = {0.25, 1e-4, 2, 5, PF_TRAIT_COUNT};
+static const struct pf_trend_rule sibling_rule = {0, 0.15, 2, 3, PF_TRAIT_COUNT};
+
+struct pf_analyzer *pf_analyzer_new(void)
+{
+    return calloc(1, sizeof(struct pf_analyzer));
+}
+
+static void forget_all(struct pf_analyzer *analyzer)
+{
+    pf_index_clear(&analyzer->index);
+    pf_network_clear(&analyzer->network);
+    free(analyzer->pasts);
+    memset(analyzer, 0, sizeof(*analyzer));
+}
+
+void pf_analyzer_free(struct pf_analyzer *analyzer)
+{
+    if (analyzer)
+        forget_all(analyzer);
+    free(analyzer);
+}
+
+const struct pf_past *pf_analyzer_past(const struct pf_analyzer *analyzer,
+                                       const struct pf_entity *entity)
+{
+    const size_t *at = analyzer ? pf_index_find(&analyzer->index, entity) : NULL;
+
+    return at ? &analyzer->pasts[*at] : NULL;
+}
+
+static double sibling_share(const struct pf_row *row)
+{
+    double beside_ns = 0;
+
+    for (size_t i = 0; i < row->fact_count; i++)
+        if (row->facts[i].kind == PF_FACT_SIBLING_NS)
+            beside_ns += (double)row->facts[i].value;
+    return pf_min(beside_ns / (double)row->span_ns, 1);
+}
+
+static double idle_latency_ns(const struct pf_scene *scene, const struct pf_routes *routes)
+{
+    double sum = routes->count > 0 ? 0 : NAN;
+
+    for (int i = 0; i < routes->count; i++) {
+        const struct pf_pool *pool = &scene->pools[routes->items[i].pool];
+
+        sum += routes->items[i].demand_share *
+               (pool->idle.latency_ns > 0 ? pool->idle.latency_ns : pf_pool_weight_ns(pool));
+    }
+    return sum;
+}
+
+void pf_traits_get(const struct pf_scene *scene, const struct pf_row *row,
+                   const struct pf_portrait *portrait, float traits[PF_TRAIT_COUNT])
+{
+    const struct pf_response *response = &portrait->response;
+    double instructions = pf_scene_count(scene, row, PF_SIG_INSTRUCTIONS).value;
+    double misses = portrait->traffic.reads.total.value;
+
+    if (instructions < LEAST_INSTRUCTIONS)
+        instructions = NAN;
+
+    double cpi = pf_scene_count(scene, row, PF_SIG_CYCLES).value / instructions;
+
+    traits[PF_TRAIT_LEAD] = NAN;
+    traits[PF_TRAIT_CPI] = cpi > 0 ? (float)cpi : NAN;
+    traits[PF_TRAIT_MISSES] = (float)(misses / instructions);
+    traits[PF_TRAIT_ACCESSES] =
+        (float)((misses + pf_traffic_llc_hits(scene, row).value) / instructions);
+    traits[PF_TRAIT_MEMORY_SHARE] = (float)response->memory_share.value;
+    traits[PF_TRAIT_CACHE_STALLS] =
+        (float)(cpi * (portrait->ladder.total.value - response->memory_share.value));
+    traits[PF_TRAIT_LATENCY_NS] = (float)response->demand_ns;
+    traits[PF_TRAIT_IDLE_NS] = (float)idle_latency_ns(scene, &response->routes);
+    traits[PF_TRAIT_SIBLING_SHARE] = (float)sibling_share(row);
+    for (int stage = 0; stage < PF_STALL_STAGES; stage++)
+        traits[PF_TRAIT_LADDER + stage] = (float)portrait->ladder.stages[stage].value;
+}
+
+static void feed_level(struct pf_level *level, const struct pf_trend_rule *rule, double value,
+                       const struct pf_snapshot *snapshot)
+{
+    float sample = (float)value;
+
+    pf_trend_feed(&level->trend, rule, level->before, &sample, snapshot->begin_ns,
+                  snapshot->end_ns);
+}
+
+static void feed_habit(struct pf_habit *habit, const struct pf_trend_rule *rule, float *traits,
+                       enum pf_trait lead, const struct pf_snapshot *snapshot)
+{
+    traits[PF_TRAIT_LEAD] = isnan(traits[PF_TRAIT_CPI]) ? NAN : traits[lead];
+    pf_trend_feed(&habit->trend, rule, habit->before, traits, snapshot->begin_ns, snapshot->end_ns);
+}
+
+/* What has no row put no load on anything. */
+static void feed_absence(struct pf_past *past, const struct pf_snapshot *snapshot)
+{
+    for (int tier = 0; tier < PF_TIER_COUNT; tier++)
+        feed_level(&past->loads[tier], &load_rule, 0, snapshot);
+    feed_level(&past->fills, &load_rule, 0, snapshot);
+}
+
+static struct pf_past *find_or_add(struct pf_analyzer *analyzer, struct pf_entity *entity,
+                                   const struct pf_snapshot *snapshot)
+{
+    const size_t *at = pf_index_find(&analyzer->index, entity);
+
+    if (at)
+        return &analyzer->pasts[*at];
+    if (PF_RESERVE(analyzer->pasts, analyzer->capacity, analyzer->count + 1) < 0 ||
+        pf_index_put(&analyzer->index, entity, analyzer->count) < 0)
+        return NULL;
+
+    struct pf_past *past = &analyzer->pasts[analyzer->count++];
+
+    *past = (struct pf_past){.entity = entity, .born_ns = PF_NO_TIME};
+    if (analyzer->feeds > 1) {
+        past->born_ns = snapshot->begin_ns;
+        feed_absence(past, snapshot);
+    }
+    return past;
+}
+
+static void feed_row(struct pf_past *past, const struct pf_scene *scene, const struct pf_row *row,
+                     const struct pf_portrait *portrait)
+{
+    const struct pf_routes *routes = &portrait->response.routes;
+    const struct pf_snapshot *snapshot = scene->snapshot;
+    double loads[PF_TIER_COUNT] = {0};
+    float traits[PF_TRAIT_COUNT];
+
+    for (int i = 0; i < routes->count; i++)
+        loads[scene->pools[routes->items[i].pool].tier] += pf_route_load(routes, &routes->items[i]);
+    if (pf_known(portrait->traffic.reads.total)) {
+        for (int tier = 0; tier < PF_TIER_COUNT; tier++)
+            feed_level(&past->loads[tier], &load_rule, loads[tier], snapshot);
+        feed_level(&past->fills, &load_rule, routes->read_bytes_per_s, snapshot);
+    }
+
+    struct pf_figure waiting = pf_either(pf_scene_count(scene, row, PF_SIG_RUN_QUEUE_NS),
+                                         pf_scene_count(scene, row, PF_SIG_THROTTLED_NS));
+
+    feed_level(&past->waiting, &waiting_rule,
+               pf_over(waiting, pf_scene_count(scene, row, PF_SIG_CPU_NS)).value, snapshot);
+    pf_traits_get(scene, row, portrait, traits);
+    feed_habit(&past->cpi, &cpi_rule, traits, PF_TRAIT_CPI, snapshot);
+    feed_habit(&past->misses, &miss_rule, traits, PF_TRAIT_MISSES, snapshot);
+    feed_habit(&past->siblings, &sibling_rule, traits, PF_TRAIT_SIBLING_SHARE, snapshot);
+}
+
+static void age(struct pf_analyzer *analyzer, const struct pf_snapshot *snapshot)
+{
+    for (size_t i = analyzer->count; i-- > 0;) {
+        struct pf_past *past = &analyzer->pasts[i];
+        uint64_t away = analyzer->feeds - past->last_feed;
+
+        if (away > 0)
+            feed_absence(past, snapshot);
+        if (away <= LEAST_MEMORY_FEEDS || (away <= past->feeds && away <= MOST_MEMORY_FEEDS))
+            continue;
+        pf_index_remove(&analyzer->index, past->entity);
+        if (i < --analyzer->count) {
+            *past = analyzer->pasts[analyzer->count];
+            *pf_index_find(&analyzer->index, past->entity) = i;
+        }
+    }
+}
+
+/* The least of many noisy values is too low, so each is averaged with those just before it. */
+static void note_lows(struct pf_analyzer *analyzer, const struct pf_scene *scene)
+{
+    for (int index = 0; index < PF_MAX_POOLS; index++) {
+        const struct pf_pool *pool = &scene->pools[index];
+        struct pf_low *recent = &analyzer->recent[index], *low = &analyzer->lows[index];
+        double weight = recent->latency_ns > 0 ? 0.5 : 1;
+
+        /* A latency made out from a few stray reads would be a poor baseline for ever. */
+        if (!pool->present || !pool->observed || pool->demand_reads < 1e4 * scene->seconds)
+            continue;
+        recent->latency_ns += weight * (pool->now_ns - recent->latency_ns);
+        recent->load += weight * (pool->load - recent->load);
+        if (low->latency_ns <= 0 || recent->latency_ns < low->latency_ns)
+            *low = *recent;
+    }
+}
+
+int pf_analyzer_feed(struct pf_analyzer *analyzer, const struct pf_snapshot *snapshot)
+{
+    const struct pf_table *cgroups = &snapshot->tables[PF_TABLE_CGROUPS];
+    struct pf_relief relief;
+    struct pf_scene scene;
+
+    if (analyzer->feeds > 0 && snapshot->end_ns <= analyzer->last_begin_ns)
+        forget_all(analyzer);
+    analyzer->feeds++;
+    analyzer->last_begin_ns = snapshot->begin_ns;
+    analyzer->interval_ns = (double)snapshot->duration_ns;
+    pf_scene_init_after(&scene, snapshot, analyzer->lows);
+    if (pf_network_start(&analyzer->network, &scene) < 0)
+        return -ENOMEM;
+
+    for (size_t i = 0; i < cgroups->count; i++) {
+        const struct pf_row *row = cgroups->rows[i];
+        struct pf_past *past = find_or_add(analyzer, row->entity, snapshot);
+        struct pf_portrait portrait;
+
+        if (!past)
+            return -ENOMEM;
+        past->last_feed = analyzer->feeds;
+        past->feeds += past->feeds < MOST_MEMORY_FEEDS;
+        pf_portrait_get(&scene, row, &portrait);
+        pf_network_add(&analyzer->network, &scene, row, &portrait.response);
+        feed_row(past, &scene, row, &portrait);
+    }
+    age(analyzer, snapshot);
+    note_lows(analyzer, &scene);
+    pf_network_find_relief(&analyzer->network, &scene, &relief);
+    pf_relief_log_add(&analyzer->log, &relief);
+    return 0;
+}

@@ -1,0 +1,69 @@
+/* What an analyzer remembers: of each living tenant, how it was before things changed. */
+#ifndef PF_ANALYSIS_HISTORY_H
+#define PF_ANALYSIS_HISTORY_H
+
+#include "analysis/findings.h"
+#include "analysis/index.h"
+#include "analysis/network.h"
+#include "analysis/trend.h"
+
+/* How a tenant runs, in terms that do not depend on how much it runs. NAN is unknown. */
+enum pf_trait {
+    PF_TRAIT_LEAD, /* the one that a trend follows */
+    PF_TRAIT_CPI,
+    PF_TRAIT_MISSES,   /* of the LLC, per instruction */
+    PF_TRAIT_ACCESSES, /* to the LLC, per instruction */
+    PF_TRAIT_MEMORY_SHARE,
+    PF_TRAIT_CACHE_STALLS, /* cycles per instruction */
+    PF_TRAIT_LATENCY_NS,
+    PF_TRAIT_IDLE_NS, /* the latency that its mix of tiers has unloaded */
+    PF_TRAIT_SIBLING_SHARE,
+    PF_TRAIT_LADDER, /* the share of each stall stage */
+    PF_TRAIT_COUNT = PF_TRAIT_LADDER + PF_STALL_STAGES
+};
+
+struct pf_habit {
+    struct pf_trend trend;
+    float before[2 * PF_TRAIT_COUNT];
+};
+
+struct pf_level {
+    struct pf_trend trend;
+    float before[2];
+};
+
+struct pf_past {
+    struct pf_entity *entity; /* held by the analyzer's index */
+    int64_t born_ns;          /* PF_NO_TIME if it was in the first snapshot */
+    uint64_t last_feed;
+    uint32_t feeds;
+    struct pf_level loads[PF_TIER_COUNT];
+    struct pf_level fills;   /* bytes a second into the LLC */
+    struct pf_level waiting; /* for a CPU, over its time on one */
+    struct pf_habit cpi;
+    struct pf_habit misses;
+    struct pf_habit siblings;
+};
+
+struct pf_analyzer {
+    struct pf_index index; /* into `pasts` */
+    struct pf_past *pasts;
+    size_t count;
+    size_t capacity;
+    uint64_t feeds;
+    int64_t last_begin_ns;
+    double interval_ns; /* of the last snapshot */
+    struct pf_low lows[PF_MAX_POOLS];
+    struct pf_low recent[PF_MAX_POOLS]; /* smoothed, for the lows */
+    struct pf_relief_log log;
+    struct pf_network network; /* scratch */
+};
+
+void pf_traits_get(const struct pf_scene *scene, const struct pf_row *row,
+                   const struct pf_portrait *portrait, float traits[PF_TRAIT_COUNT]);
+
+/* NULL if the analyzer is, or does not know the tenant. */
+const struct pf_past *pf_analyzer_past(const struct pf_analyzer *analyzer,
+                                       const struct pf_entity *entity);
+
+#endif

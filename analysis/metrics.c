@@ -1,0 +1,241 @@
+#include "analysis/metrics.h"
+
+#include "analysis/balance.h"
+#include "analysis/latency.h"
+
+#include <string.h>
+
+const struct pf_metric_info pf_metrics[PF_METRIC_COUNT] = {
+#define PF_METRIC(id, name, title, unit, needs_history, help)                                      \
+    {name, title, PF_UNIT_##unit, needs_history, help},
+#include "analysis/metrics.def"
+#undef PF_METRIC
+};
+
+const char *const pf_unit_names[PF_UNIT_COUNT] = {
+    [PF_UNIT_NUMBER] = "number", [PF_UNIT_FRACTION] = "fraction",       [PF_UNIT_PER_S] = "per_s",
+    [PF_UNIT_BYTES] = "bytes",   [PF_UNIT_BYTES_PER_S] = "bytes_per_s", [PF_UNIT_NS] = "ns",
+    [PF_UNIT_HZ] = "hz",
+};
+
+enum pf_metric pf_metric_find(const char *name)
+{
+    for (int metric = 0; metric < PF_METRIC_COUNT; metric++)
+        if (strcmp(pf_metrics[metric].name, name) == 0)
+            return (enum pf_metric)metric;
+    return PF_METRIC_UNKNOWN;
+}
+
+static struct pf_figure rate(const struct pf_scene *scene, const struct pf_row *row,
+                             enum pf_signal signal, double unit)
+{
+    return pf_scaled(pf_scene_count(scene, row, signal), unit / scene->seconds);
+}
+
+static struct pf_figure ratio(const struct pf_scene *scene, const struct pf_row *row,
+                              enum pf_signal above, enum pf_signal below)
+{
+    return pf_over(pf_scene_count(scene, row, above), pf_scene_count(scene, row, below));
+}
+
+static struct pf_figure runnable_share(const struct pf_scene *scene, const struct pf_row *row,
+                                       enum pf_signal signal)
+{
+    struct pf_figure queued = pf_scene_count(scene, row, PF_SIG_RUN_QUEUE_NS);
+    struct pf_figure throttled = pf_scene_count(scene, row, PF_SIG_THROTTLED_NS);
+    struct pf_figure running = pf_scene_count(scene, row, PF_SIG_CPU_NS);
+
+    /* A throttled task stays runnable, so the run queue's time holds the throttled time. */
+    double waiting = pf_max(pf_value_or(queued, 0), pf_value_or(throttled, 0));
+    struct pf_figure part = signal == PF_SIG_THROTTLED_NS
+                                ? throttled
+                                : pf_with_value(queued, waiting - pf_value_or(throttled, 0));
+
+    return pf_over(part, pf_with_value(running, running.value + waiting));
+}
+
+static struct pf_figure page_rate(const struct pf_scene *scene, const struct pf_row *row,
+                                  enum pf_signal signal)
+{
+    uint64_t page_bytes = scene->snapshot->schema->host.page_bytes;
+
+    if (page_bytes == 0)
+        return pf_as_estimate(rate(scene, row, signal, 4096), "pages are taken to be 4 KiB");
+    return rate(scene, row, signal, (double)page_bytes);
+}
+
+static struct pf_figure resident(const struct pf_scene *scene, const struct pf_row *row,
+                                 enum pf_tier tier)
+{
+    struct pf_figure bytes[PF_TIER_COUNT];
+
+    pf_resident_bytes(scene, row, bytes);
+    return bytes[tier];
+}
+
+/* False if the metric needs the row's portrait. */
+static bool get_plain(const struct pf_scene *scene, const struct pf_row *row, enum pf_metric metric,
+                      struct pf_figure *figure)
+{
+    switch (metric) {
+    case PF_METRIC_CPUS:
+        *figure = rate(scene, row, PF_SIG_CPU_NS, 1e-9);
+        return true;
+    case PF_METRIC_PAGE_FAULTS:
+        *figure = rate(scene, row, PF_SIG_PAGE_FAULTS, 1);
+        return true;
+    case PF_METRIC_CONTEXT_SWITCHES:
+        *figure = rate(scene, row, PF_SIG_CONTEXT_SWITCHES, 1);
+        return true;
+    case PF_METRIC_RUN_QUEUE:
+        *figure = runnable_share(scene, row, PF_SIG_RUN_QUEUE_NS);
+        return true;
+    case PF_METRIC_THROTTLED:
+        *figure = runnable_share(scene, row, PF_SIG_THROTTLED_NS);
+        return true;
+    case PF_METRIC_INSTRUCTIONS:
+        *figure = rate(scene, row, PF_SIG_INSTRUCTIONS, 1);
+        return true;
+    case PF_METRIC_CPI:
+        *figure = ratio(scene, row, PF_SIG_CYCLES, PF_SIG_INSTRUCTIONS);
+        return true;
+    case PF_METRIC_FREQUENCY:
+        *figure = pf_scaled(ratio(scene, row, PF_SIG_CYCLES, PF_SIG_CPU_NS), 1e9);
+        return true;
+    case PF_METRIC_LATENCY:
+        *figure = pf_latency_of_row(scene, row);
+        return pf_known(*figure);
+    case PF_METRIC_L1_PARALLELISM:
+        *figure = ratio(scene, row, PF_SIG_FILL_BUFFER_OCCUPANCY, PF_SIG_FILL_BUFFER_BUSY_CYCLES);
+        return true;
+    case PF_METRIC_L2_PARALLELISM:
+        *figure = pf_row_parallelism(scene, row);
+        return true;
+    case PF_METRIC_DRAM_RESIDENT:
+    case PF_METRIC_REMOTE_RESIDENT:
+    case PF_METRIC_CXL_RESIDENT:
+        *figure = resident(scene, row, (enum pf_tier)(metric - PF_METRIC_DRAM_RESIDENT));
+        return true;
+    case PF_METRIC_DEMOTED:
+        *figure = page_rate(scene, row, PF_SIG_PAGES_DEMOTED);
+        return true;
+    case PF_METRIC_PROMOTED:
+        *figure = page_rate(scene, row, PF_SIG_PAGES_PROMOTED);
+        return true;
+    case PF_METRIC_MIGRATED:
+        *figure = page_rate(scene, row, PF_SIG_PAGES_MIGRATED);
+        return true;
+    default:
+        *figure = pf_unavailable("blame is given for cgroups, in findings");
+        return pf_metrics[metric].needs_history;
+    }
+}
+
+/* With no occupancy counter of its own, a row waits as long as the pools that it reads from. */
+static struct pf_figure pools_latency(const struct pf_scene *scene, const struct pf_row *row,
+                                      const struct pf_portrait *portrait)
+{
+    const struct pf_routes *routes = &portrait->response.routes;
+    struct pf_figure mean = pf_with_value(portrait->traffic.reads.tiers[PF_TIER_DRAM], 0);
+
+    for (int i = 0; i < routes->count; i++)
+        mean = pf_plus(mean, pf_scaled(scene->pools[routes->items[i].pool].latency_ns,
+                                       routes->items[i].demand_share));
+    return pf_either(pf_latency_of_row(scene, row),
+                     pf_as_estimate(mean, "that of the tiers that it reads from"));
+}
+
+static struct pf_figure queue_share(const struct pf_scene *scene,
+                                    const struct pf_portrait *portrait)
+{
+    const struct pf_routes *routes = &portrait->response.routes;
+    struct pf_figure basis = portrait->traffic.reads.tiers[PF_TIER_DRAM];
+    double longest = -1, share = NAN;
+
+    for (int i = 0; i < routes->count; i++) {
+        const struct pf_pool *pool = &scene->pools[routes->items[i].pool];
+        double wait = routes->items[i].read_share * pf_pool_weight_ns(pool);
+
+        if (wait > longest) {
+            longest = wait;
+            share = pf_min(pf_part(pf_route_load(routes, &routes->items[i]), pool->load), 1);
+        }
+    }
+    basis.inferred |= pf_known(basis) && portrait->traffic.reads.tiers[PF_TIER_CXL].inferred;
+    return pf_as_estimate(pf_with_value(basis, share), NULL);
+}
+
+static struct pf_figure less_one(struct pf_figure ratio)
+{
+    return pf_with_value(ratio, ratio.value - 1);
+}
+
+static struct pf_figure get_portrayed(const struct pf_scene *scene, const struct pf_row *row,
+                                      const struct pf_portrait *portrait, enum pf_metric metric)
+{
+    const struct pf_traffic *traffic = &portrait->traffic;
+    struct pf_figure reads = traffic->reads.total, hits;
+    double per_s = PF_LINE_BYTES / scene->seconds;
+
+    if (metric >= PF_METRIC_STALL_STORE && metric <= PF_METRIC_STALL_UNSPLIT)
+        return portrait->ladder.stages[metric - PF_METRIC_STALL_STORE];
+    if (metric >= PF_METRIC_DRAM_BANDWIDTH && metric <= PF_METRIC_CXL_BANDWIDTH)
+        return pf_scaled(traffic->reads.tiers[metric - PF_METRIC_DRAM_BANDWIDTH], per_s);
+
+    switch (metric) {
+    case PF_METRIC_LLC_MPKI:
+        return pf_scaled(pf_over(reads, pf_scene_count(scene, row, PF_SIG_INSTRUCTIONS)), 1000);
+    case PF_METRIC_LLC_HIT:
+        hits = pf_traffic_llc_hits(scene, row);
+        return pf_over(hits, pf_plus(hits, reads));
+    case PF_METRIC_STALL:
+        return portrait->ladder.total;
+    case PF_METRIC_MEMORY_BANDWIDTH:
+        return pf_scaled(reads, per_s);
+    case PF_METRIC_WRITE_BANDWIDTH:
+        return pf_scaled(traffic->writes.total, per_s);
+    case PF_METRIC_PREFETCH:
+        return pf_over(traffic->prefetches, reads);
+    case PF_METRIC_INSTRUCTIONS_PER_BYTE:
+        return pf_over(pf_scene_count(scene, row, PF_SIG_INSTRUCTIONS),
+                       pf_scaled(reads, PF_LINE_BYTES));
+    case PF_METRIC_LATENCY:
+        return pools_latency(scene, row, portrait);
+    case PF_METRIC_FAR_SLOWDOWN:
+        return less_one(pf_over(pf_measured(1),
+                                pf_balance_moved(scene, row, &portrait->response, PF_TIER_DRAM)));
+    case PF_METRIC_SLOWDOWN_IF_FAR:
+        return less_one(pf_balance_moved(scene, row, &portrait->response, scene->far_tier));
+    default:
+        return queue_share(scene, portrait);
+    }
+}
+
+struct pf_figure pf_metric_get(const struct pf_scene *scene, const struct pf_row *row,
+                               enum pf_metric metric)
+{
+    struct pf_portrait portrait;
+    struct pf_figure figure;
+
+    if (get_plain(scene, row, metric, &figure))
+        return figure;
+    pf_portrait_get(scene, row, &portrait);
+    return get_portrayed(scene, row, &portrait, metric);
+}
+
+void pf_metrics_from(const struct pf_scene *scene, const struct pf_row *row,
+                     const struct pf_portrait *portrait, struct pf_figure metrics[PF_METRIC_COUNT])
+{
+    for (int metric = 0; metric < PF_METRIC_COUNT; metric++)
+        if (!get_plain(scene, row, (enum pf_metric)metric, &metrics[metric]))
+            metrics[metric] = get_portrayed(scene, row, portrait, (enum pf_metric)metric);
+}
+
+void pf_metrics_get(const struct pf_scene *scene, const struct pf_row *row,
+                    struct pf_figure metrics[PF_METRIC_COUNT])
+{
+    struct pf_portrait portrait;
+
+    pf_portrait_get(scene, row, &portrait);
+    pf_metrics_from(scene, row, &portrait, metrics);
+}

@@ -1,0 +1,166 @@
+#include "analysis/network.h"
+
+#include "analysis/array.h"
+#include "analysis/latency.h"
+
+#include <stdlib.h>
+
+/* A tenant that fills less of a pool than this cannot slow another by a listed amount. */
+#define LEAST_WEIGHT 0.02
+
+/* Delay below this share of a pool's latency is within the doubt about its unloaded latency. */
+#define LEAST_DELAY 0.03
+
+/* A tenant whose own reads show less of the delay than this is not in that queue. */
+#define LEAST_EXPOSURE 0.4
+
+int pf_network_start(struct pf_network *network, const struct pf_scene *scene)
+{
+    size_t needed = scene->snapshot->tables[PF_TABLE_CGROUPS].count;
+
+    network->count = network->mover_count = network->harm_count = 0;
+    return PF_RESERVE(network->members, network->capacity, needed);
+}
+
+void pf_network_clear(struct pf_network *network)
+{
+    free(network->members);
+    free(network->harms);
+    *network = (struct pf_network){0};
+}
+
+/*
+ * A pool may stand for several devices that the snapshot cannot tell apart. A tenant whose own
+ * reads are quick is then on another one than the tenants that queue.
+ */
+static double find_exposure(const struct pf_scene *scene, const struct pf_row *row,
+                            const struct pf_response *response)
+{
+    struct pf_figure own_ns = pf_latency_of_row(scene, row);
+    double base_ns = 0;
+
+    if (response->routes.guessed)
+        return 0;
+    for (int i = 0; i < response->routes.count; i++) {
+        const struct pf_pool *pool = &scene->pools[response->routes.items[i].pool];
+
+        base_ns += response->routes.items[i].demand_share *
+                   (isnan(pool->now_ns) ? pf_pool_weight_ns(pool) : pool->curve.base_ns);
+    }
+    if (!pf_known(own_ns) || response->demand_ns <= base_ns)
+        return 1;
+
+    double doubt_ns = 0.1 * own_ns.value;
+
+    return pf_clamp((own_ns.value + doubt_ns - base_ns) / (response->demand_ns - base_ns), 0, 1);
+}
+
+static double find_weight(const struct pf_scene *scene, const struct pf_routes *routes)
+{
+    double weight = 0;
+
+    for (int i = 0; i < routes->count; i++) {
+        const struct pf_pool *pool = &scene->pools[routes->items[i].pool];
+        double load = pf_route_load(routes, &routes->items[i]);
+
+        weight = pf_max(pf_part(load, pool->curve.capacity), weight);
+        if (pool->behind >= 0)
+            weight = pf_max(pf_part(load, scene->pools[pool->behind].curve.capacity), weight);
+    }
+    return weight;
+}
+
+static void rank_mover(struct pf_network *network, size_t member, double weight)
+{
+    size_t at = network->mover_count;
+
+    if (at < PF_MAX_MOVERS)
+        network->mover_count++;
+    else if (weight <= network->mover_weights[--at])
+        return;
+    for (; at > 0 && network->mover_weights[at - 1] < weight; at--) {
+        network->movers[at] = network->movers[at - 1];
+        network->mover_weights[at] = network->mover_weights[at - 1];
+    }
+    network->movers[at] = member;
+    network->mover_weights[at] = weight;
+}
+
+void pf_network_add(struct pf_network *network, const struct pf_scene *scene,
+                    const struct pf_row *row, const struct pf_response *response)
+{
+    double weight = find_weight(scene, &response->routes);
+
+    network->members[network->count].response = *response;
+    network->members[network->count].exposure = find_exposure(scene, row, response);
+    if (weight >= LEAST_WEIGHT / 2)
+        rank_mover(network, network->count, weight);
+    network->count++;
+}
+
+void pf_network_balance(const struct pf_network *network, const struct pf_scene *scene,
+                        size_t member, const struct pf_mover *change,
+                        double latencies_ns[PF_MAX_POOLS])
+{
+    struct pf_mover movers[PF_MAX_MOVERS + 1] = {*change};
+    size_t count = 1;
+
+    for (size_t i = 0; i < network->mover_count; i++)
+        if (network->movers[i] != member)
+            movers[count++] = pf_mover_as_is(&network->members[network->movers[i]].response);
+    pf_balance(scene, movers, count, latencies_ns);
+}
+
+double pf_network_time(const struct pf_network *network, size_t member,
+                       const double latencies_ns[PF_MAX_POOLS])
+{
+    const struct pf_member *self = &network->members[member];
+    double time = pf_response_time(&self->response, &self->response.routes, latencies_ns);
+
+    return time < 1 ? 1 - self->exposure * (1 - time) : time;
+}
+
+static bool has_delay(const struct pf_pool *pool)
+{
+    return pool->now_ns - pool->curve.base_ns > LEAST_DELAY * pool->now_ns;
+}
+
+static bool could_be_culprit(const struct pf_network *network, const struct pf_scene *scene,
+                             size_t rank)
+{
+    size_t index = network->movers[rank];
+    const struct pf_member *member = &network->members[index];
+    const struct pf_routes *routes = &member->response.routes;
+
+    if (network->mover_weights[rank] < LEAST_WEIGHT || member->exposure < LEAST_EXPOSURE ||
+        pf_entity_is_catch_all(scene->snapshot->tables[PF_TABLE_CGROUPS].rows[index]->entity))
+        return false;
+    for (int i = 0; i < routes->count; i++) {
+        const struct pf_pool *pool = &scene->pools[routes->items[i].pool];
+
+        if (has_delay(pool) || (pool->behind >= 0 && has_delay(&scene->pools[pool->behind])))
+            return true;
+    }
+    return false;
+}
+
+void pf_network_find_relief(const struct pf_network *network, const struct pf_scene *scene,
+                            struct pf_relief *relief)
+{
+    const struct pf_table *cgroups = &scene->snapshot->tables[PF_TABLE_CGROUPS];
+    size_t suspects = 0;
+
+    pf_relief_start(relief, scene);
+    for (size_t rank = 0; rank < network->mover_count && suspects < PF_MAX_SUSPECTS; rank++) {
+        size_t member = network->movers[rank];
+        struct pf_mover gone = pf_mover_as_is(&network->members[member].response);
+        double latencies_ns[PF_MAX_POOLS];
+
+        if (!could_be_culprit(network, scene, rank))
+            continue;
+        gone.least_time = INFINITY;
+        pf_network_balance(network, scene, member, &gone, latencies_ns);
+        pf_relief_add(relief, scene, cgroups->rows[member]->entity, latencies_ns);
+        suspects++;
+    }
+}

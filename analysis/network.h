@@ -1,0 +1,59 @@
+/* The tenants of one snapshot as a queueing network, and what each heavy one does to the pools. */
+#ifndef PF_ANALYSIS_NETWORK_H
+#define PF_ANALYSIS_NETWORK_H
+
+#include "analysis/balance.h"
+#include "analysis/relief.h"
+
+enum {
+    PF_MAX_MOVERS = 32
+};
+
+struct pf_member {
+    struct pf_response response;
+    double exposure; /* how much of the pools' delay its own reads show, from 0 to 1 */
+};
+
+/* Harm outside the pools, as a share of the victim's time. */
+struct pf_side_harm {
+    size_t victim;
+    size_t culprit;
+    double saved;
+    bool by_traffic; /* it shrinks when the culprit is capped */
+};
+
+/* All zeros is an empty network. */
+struct pf_network {
+    struct pf_member *members; /* one for each row of the cgroup table */
+    size_t count;
+    size_t capacity;
+    size_t movers[PF_MAX_MOVERS]; /* those with the largest share of a pool, the largest first */
+    double mover_weights[PF_MAX_MOVERS];
+    size_t mover_count;
+    struct pf_side_harm *harms;
+    size_t harm_count;
+    size_t harm_capacity;
+};
+
+/* Empties the network, and makes room for the scene's rows. */
+int pf_network_start(struct pf_network *network, const struct pf_scene *scene);
+void pf_network_clear(struct pf_network *network);
+
+/* Rows come in the table's order. */
+void pf_network_add(struct pf_network *network, const struct pf_scene *scene,
+                    const struct pf_row *row, const struct pf_response *response);
+
+/* The latencies that the pools settle at after a change to one member. */
+void pf_network_balance(const struct pf_network *network, const struct pf_scene *scene,
+                        size_t member, const struct pf_mover *change,
+                        double latencies_ns[PF_MAX_POOLS]);
+
+/* A member's time at other latencies, over its time now, as far as it is exposed to them. */
+double pf_network_time(const struct pf_network *network, size_t member,
+                       const double latencies_ns[PF_MAX_POOLS]);
+
+/* Solves the network once without each tenant that could be a culprit. */
+void pf_network_find_relief(const struct pf_network *network, const struct pf_scene *scene,
+                            struct pf_relief *relief);
+
+#endif

@@ -1,0 +1,263 @@
+#include "analysis/scene.h"
+
+#include "analysis/curve.h"
+#include "analysis/latency.h"
+#include "analysis/physics.h"
+#include "analysis/pools.h"
+#include "analysis/response.h"
+
+#include <string.h>
+
+/* The same traffic as the cgroups' rows and as the uncore saw it, in lines. */
+struct tally {
+    struct pf_figure reads[PF_TIER_COUNT];
+    struct pf_figure writes[PF_TIER_COUNT];
+};
+
+static void note_missing(struct pf_scene *scene)
+{
+    const struct pf_schema *schema = scene->snapshot->schema;
+
+    for (int signal = 0; signal < PF_SIGNAL_COUNT; signal++) {
+        if (schema->column_of[signal] < 0) {
+            const char *why = pf_schema_why_missing(schema, (enum pf_signal)signal);
+
+            scene->missing[signal] = why ? why : "its event was not counted";
+        }
+    }
+}
+
+static void add_row(struct pf_scene *scene, const struct pf_row *row, struct pf_latency_fit *fit,
+                    double loads[2][PF_MAX_POOLS], struct tally *cores)
+{
+    struct pf_traffic traffic;
+    struct pf_routes routes;
+
+    pf_traffic_get(scene, row, &traffic);
+    pf_routes_get(scene, row, &traffic, &routes);
+    pf_latency_add_row(fit, scene, row, &traffic, &routes);
+    pf_routes_add_loads(scene, &routes, 1, loads[0]);
+    pf_routes_add_loads(scene, &routes, pf_rough_elasticity(scene, row), loads[1]);
+    for (int i = 0; i < routes.count; i++)
+        scene->pools[routes.items[i].pool].read_bytes_per_s +=
+            routes.read_bytes_per_s * routes.items[i].read_share;
+    for (int tier = 0; tier < PF_TIER_COUNT; tier++) {
+        cores->reads[tier] = pf_plus_known(traffic.reads.tiers[tier], cores->reads[tier]);
+        cores->writes[tier] = pf_plus_known(traffic.writes.tiers[tier], cores->writes[tier]);
+    }
+}
+
+static void add_rows(struct pf_scene *scene, struct pf_latency_fit *fit, struct tally *cores)
+{
+    const struct pf_table *cgroups = &scene->snapshot->tables[PF_TABLE_CGROUPS];
+    double loads[2][PF_MAX_POOLS] = {{0}};
+
+    for (int tier = 0; tier < PF_TIER_COUNT; tier++)
+        cores->reads[tier] = cores->writes[tier] = pf_unavailable("nothing ran");
+    for (size_t i = 0; i < cgroups->count; i++)
+        add_row(scene, cgroups->rows[i], fit, loads, cores);
+    for (int index = 0; index < PF_MAX_POOLS; index++) {
+        scene->pools[index].load = loads[0][index];
+        scene->pools[index].elastic_load = loads[1][index];
+        for (int socket = 0; socket < scene->socket_count; socket++)
+            scene->pools[index].demand_reads += fit->reads[socket][index];
+    }
+}
+
+/* Over the units of one socket, or of all if it is -1. */
+static struct pf_figure sum_units(const struct pf_scene *scene, enum pf_signal signal,
+                                  int32_t socket)
+{
+    const struct pf_table *units = &scene->snapshot->tables[PF_TABLE_UNITS];
+    const char *missing = scene->missing[signal];
+    struct pf_figure sum = pf_unavailable(missing ? missing : "no uncore unit counted it");
+
+    for (size_t i = 0; !missing && i < units->count; i++)
+        if (socket < 0 || units->rows[i]->entity->group == socket)
+            sum = pf_plus_known(sum, pf_scene_count(scene, units->rows[i], signal));
+    return sum;
+}
+
+/* Some devices' own counters stay at 0 under load. */
+static struct pf_figure sum_device(const struct pf_scene *scene, enum pf_signal signal)
+{
+    struct pf_figure sum = sum_units(scene, signal, -1);
+
+    return sum.value == 0 ? pf_unavailable("the device's counter reads 0") : sum;
+}
+
+static void count_uncore(const struct pf_scene *scene, struct tally *uncore)
+{
+    struct pf_figure by_cha = pf_plus(sum_units(scene, PF_SIG_CHA_DEMAND_CXL_REQUESTS, -1),
+                                      sum_units(scene, PF_SIG_CHA_PREFETCH_CXL_REQUESTS, -1));
+    static const enum pf_signal others[] = {PF_SIG_CHA_RFO_CXL_REQUESTS,
+                                            PF_SIG_CHA_LLC_PREFETCH_CXL_REQUESTS,
+                                            PF_SIG_CHA_RFO_PREFETCH_CXL_REQUESTS};
+
+    for (size_t i = 0; pf_known(by_cha) && i < sizeof(others) / sizeof(*others); i++)
+        by_cha = pf_plus_known(by_cha, sum_units(scene, others[i], -1));
+    uncore->reads[PF_TIER_CXL] = pf_either(pf_either(sum_units(scene, PF_SIG_CXL_LINK_READS, -1),
+                                                     sum_device(scene, PF_SIG_CXL_DEVICE_READS)),
+                                           by_cha);
+    uncore->writes[PF_TIER_CXL] = pf_either(sum_units(scene, PF_SIG_CXL_LINK_WRITES, -1),
+                                            sum_device(scene, PF_SIG_CXL_DEVICE_WRITES));
+    uncore->reads[PF_TIER_DRAM] = sum_units(scene, PF_SIG_IMC_READS, -1);
+    uncore->writes[PF_TIER_DRAM] = sum_units(scene, PF_SIG_IMC_WRITES, -1);
+    uncore->reads[PF_TIER_REMOTE] = uncore->writes[PF_TIER_REMOTE] =
+        pf_unavailable("memory controllers count remote reads with the local ones");
+}
+
+static double load_of(const struct pf_scene *scene, double reads, double writes)
+{
+    return (reads + PF_WRITE_COST * writes) * PF_LINE_BYTES / scene->seconds;
+}
+
+/* Devices and rows with no counts load a pool too. That load stays, whoever is removed. */
+static void add_unseen_load(struct pf_scene *scene, const struct tally *cores,
+                            const struct tally *uncore)
+{
+    for (int socket = 0; socket < scene->socket_count; socket++) {
+        struct pf_pool *pool = &scene->pools[PF_POOL_DRAM + socket];
+        double load =
+            load_of(scene, pf_value_or(sum_units(scene, PF_SIG_IMC_READS, pool->socket), 0),
+                    pf_value_or(sum_units(scene, PF_SIG_IMC_WRITES, pool->socket), 0));
+
+        if (pool->socket < 0)
+            load -= scene->pools[PF_POOL_REMOTE].load;
+        pool->load = pf_max(load, pool->load);
+    }
+
+    double seen = 0,
+           load = load_of(
+               scene,
+               pf_value_or(pf_either(uncore->reads[PF_TIER_CXL], cores->reads[PF_TIER_CXL]), 0),
+               pf_value_or(pf_either(uncore->writes[PF_TIER_CXL], cores->writes[PF_TIER_CXL]), 0));
+
+    for (int rank = 0; rank < scene->far_node_count; rank++)
+        seen += scene->pools[PF_POOL_CXL + rank].load;
+    for (int rank = 0; load > seen && rank < scene->far_node_count; rank++) {
+        struct pf_pool *pool = &scene->pools[PF_POOL_CXL + rank];
+
+        pool->load = load * (seen > 0 ? pool->load / seen : 1.0 / scene->far_node_count);
+    }
+}
+
+static struct pf_figure share_of_peak(struct pf_figure bytes_per_s, double peak)
+{
+    if (peak <= 0)
+        return pf_resting_on(pf_unavailable("its peak bandwidth is unknown"), bytes_per_s);
+    return pf_clamped(pf_scaled(bytes_per_s, 1 / peak), 0, 1);
+}
+
+static void fit_curves(struct pf_scene *scene, const struct pf_low lows[PF_MAX_POOLS])
+{
+    /* DRAM comes first, so its delay is known when a link's turn comes. */
+    for (int index = 0; index < PF_MAX_POOLS; index++) {
+        struct pf_pool *pool = &scene->pools[index];
+        const struct pf_pool *behind = pool->behind >= 0 ? &scene->pools[pool->behind] : NULL;
+
+        if (!pool->present)
+            continue;
+        pf_curve_fit(pool, &lows[index],
+                     behind ? pf_max(behind->now_ns - behind->curve.base_ns, 0) : 0);
+        pool->latency_ns = pf_with_value(pool->latency_ns, pool->now_ns);
+        pool->utilization = share_of_peak(
+            pf_estimated(pool->load, "writes count for more than reads"), pool->idle.bytes_per_s);
+    }
+}
+
+/* Returns the peak of the tier's pools together, or 0 if one is unknown. */
+static double merge_pools(struct pf_scene *scene, enum pf_tier tier)
+{
+    struct pf_tier_state *state = &scene->tiers[tier];
+    struct pf_figure weighted = pf_unavailable("no counter gives its latency");
+    const struct pf_pool *busiest = NULL;
+    double weights = 0, peak = 0;
+
+    for (int index = 0; index < PF_MAX_POOLS; index++) {
+        const struct pf_pool *pool = &scene->pools[index];
+
+        if (!pool->present || pool->tier != tier)
+            continue;
+        weighted = pf_plus_known(weighted, pf_scaled(pool->latency_ns, pool->demand_reads + 1));
+        weights += pf_known(pool->latency_ns) ? pool->demand_reads + 1 : 0;
+        peak += pool->idle.bytes_per_s > 0 ? pool->idle.bytes_per_s : NAN;
+        if (!busiest || pool->demand_reads > busiest->demand_reads)
+            busiest = pool;
+    }
+    state->latency_ns = pf_scaled(weighted, pf_part(1, weights));
+    if (busiest)
+        state->idle = busiest->idle;
+    state->idle.bytes_per_s = pf_max(peak, 0);
+    if (state->idle.bytes_per_s == 0)
+        state->idle.bandwidth_from = PF_FROM_NOWHERE;
+    return state->idle.bytes_per_s;
+}
+
+static void describe_tier(struct pf_scene *scene, enum pf_tier tier, const struct tally *cores,
+                          const struct tally *uncore)
+{
+    struct pf_tier_state *state = &scene->tiers[tier];
+    double peak = merge_pools(scene, tier), per_s = PF_LINE_BYTES / scene->seconds;
+    struct pf_figure reads = uncore->reads[tier], writes = uncore->writes[tier];
+
+    if (tier == PF_TIER_DRAM && pf_known(cores->reads[PF_TIER_REMOTE]))
+        reads = pf_excess(reads, cores->reads[PF_TIER_REMOTE]);
+    if (tier == PF_TIER_DRAM && pf_known(cores->writes[PF_TIER_REMOTE]))
+        writes = pf_excess(writes, cores->writes[PF_TIER_REMOTE]);
+    state->core_read_bytes_per_s = pf_scaled(cores->reads[tier], per_s);
+    state->uncore_read_bytes_per_s = pf_scaled(reads, per_s);
+    state->read_bytes_per_s = pf_scaled(pf_known(reads) ? reads : cores->reads[tier], per_s);
+    state->write_bytes_per_s = pf_scaled(pf_known(writes) ? writes : cores->writes[tier], per_s);
+    state->utilization = share_of_peak(
+        pf_resting_on(pf_plus_known(state->read_bytes_per_s, state->write_bytes_per_s),
+                      state->read_bytes_per_s),
+        peak);
+
+    /* A latency that follows from a load that nothing counted is no estimate. */
+    if (!pf_known(state->read_bytes_per_s)) {
+        bool observed = false;
+
+        for (int index = 0; index < PF_MAX_POOLS; index++) {
+            struct pf_pool *pool = &scene->pools[index];
+
+            if (!pool->present || pool->tier != tier)
+                continue;
+            pool->utilization = state->read_bytes_per_s;
+            if (!pool->observed)
+                pool->latency_ns = state->read_bytes_per_s;
+            observed |= pool->observed;
+        }
+        if (!observed)
+            state->latency_ns = state->read_bytes_per_s;
+    }
+    state->queue_length =
+        pf_scaled(pf_times(state->read_bytes_per_s, state->latency_ns), 1e-9 / PF_LINE_BYTES);
+}
+
+void pf_scene_init_after(struct pf_scene *scene, const struct pf_snapshot *snapshot,
+                         const struct pf_low lows[PF_MAX_POOLS])
+{
+    struct pf_latency_fit fit = {0};
+    struct tally cores, uncore;
+
+    memset(scene, 0, sizeof(*scene));
+    scene->snapshot = snapshot;
+    scene->seconds = pf_max((double)snapshot->duration_ns, 1) / PF_NS_PER_S;
+    note_missing(scene);
+    pf_pools_lay_out(scene);
+    add_rows(scene, &fit, &cores);
+    count_uncore(scene, &uncore);
+    add_unseen_load(scene, &cores, &uncore);
+    pf_latency_solve(&fit, scene);
+    fit_curves(scene, lows);
+    for (int tier = 0; tier < PF_TIER_COUNT; tier++)
+        describe_tier(scene, (enum pf_tier)tier, &cores, &uncore);
+}
+
+void pf_scene_init(struct pf_scene *scene, const struct pf_snapshot *snapshot)
+{
+    static const struct pf_low none[PF_MAX_POOLS];
+
+    pf_scene_init_after(scene, snapshot, none);
+}
