@@ -307,3 +307,8 @@ int64_t pf_clock_monotonic_ns(void)
 {
     return read_clock(CLOCK_MONOTONIC);
 }
+
+int64_t pf_clock_thread_cpu_ns(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}

@@ -40,5 +40,6 @@ struct pf_short_text pf_format_clock(const struct pf_host *host, int64_t ns);
 
 int64_t pf_clock_wall_ns(void);
 int64_t pf_clock_monotonic_ns(void);
+int64_t pf_clock_thread_cpu_ns(void);
 
 #endif
