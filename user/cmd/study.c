@@ -1,6 +1,7 @@
 #include "user/cmd/study.h"
 
 #include "user/cmd/live.h"
+#include "user/out/progress.h"
 #include "user/store/reader.h"
 #include "user/text.h"
 #include "user/units.h"
@@ -46,14 +47,18 @@ int pf_study_recording(struct pf_study *study, const char *path,
 {
     struct pf_window window;
     struct pf_snapshot *snapshot;
+    struct pf_progress progress = pf_progress_start(stderr, "analysing");
     int status = pf_window_open(&window, path, options, BASELINE_SNAPSHOTS, error);
 
     study->start_ns = window.start_ns;
     while (status == 0 && (status = pf_window_next(&window, &snapshot, error)) == 0 && snapshot) {
         if (add(study, snapshot, pf_window_holds(&window, snapshot)) < 0)
             status = pf_fail_memory(error);
+        pf_progress_show(&progress, snapshot->end_ns - window.begin_ns,
+                         window.end_ns - window.begin_ns);
         pf_snapshot_free(snapshot);
     }
+    pf_progress_end(&progress);
     pf_window_close(&window);
     return status < 0 ? status : conclude(study, error);
 }

@@ -1,0 +1,126 @@
+#include "user/cmd/commands.h"
+
+#include "user/cmd/study.h"
+#include "user/out/heading.h"
+#include "user/out/json.h"
+#include "user/out/prose.h"
+#include "user/out/sentence.h"
+
+enum {
+    KEY_JSON = 0x100
+};
+
+struct options {
+    struct pf_subject subject;
+    bool json;
+};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct options *options = state->input;
+
+    (void)argument;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = &options->subject;
+    else if (key == KEY_JSON)
+        options->json = true;
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+static const struct argp explain_argp = {
+    .options = (const struct argp_option[]){{"json", KEY_JSON, NULL, 0, "Print JSON", 0}, {0}},
+    .parser = parse_option,
+    .args_doc = "[FILE] [NAME]",
+    .doc = "Give the verdict, the evidence and advice in plain words, for the tenant NAME or for "
+           "the one that is hurt most. Without --begin it looks at the last ten snapshots. Without "
+           "FILE it asks the running recorder, or else watches this host for a few seconds."
+           "\vExamples:\n"
+           "  sudo pfbpf explain\n"
+           "  pfbpf explain host.pfdb checkout\n"
+           "  pfbpf explain host.pfdb --end 2026-01-31T14:07Z --by pod",
+    .children = (const struct argp_child[]){{.argp = &pf_subject_argp}, {0}},
+};
+
+/* The worst harm by a neighbour in any interval, for when the window itself shows none. */
+struct worst {
+    const char *name;
+    double slowdown;
+    struct pf_sentence words;
+    const struct pf_study *study;
+};
+
+static int note_worst(const struct pf_findings *interval, void *context)
+{
+    struct worst *worst = context;
+
+    for (size_t i = 0; i < interval->slowed_count; i++) {
+        const struct pf_tenant *tenant = interval->slowed[i];
+
+        if (tenant->cause != PF_CAUSE_NEIGHBOUR || tenant->slowdown.value <= worst->slowdown ||
+            !pf_group_passes(tenant->row->entity, worst->name))
+            continue;
+        worst->slowdown = tenant->slowdown.value;
+        worst->words = (struct pf_sentence){""};
+        pf_sentence_add(&worst->words,
+                        "At its worst, neighbours slowed %s by %s. To see that, add --end +%.0fs.",
+                        pf_tenant_name(tenant).text, PF_PERCENT(worst->slowdown),
+                        (double)(interval->scene.snapshot->end_ns - worst->study->start_ns) / 1e9);
+    }
+    return 0;
+}
+
+static int print(const struct pf_study *study, const struct pf_explanation *explanation, bool json)
+{
+    if (json) {
+        json_t *paragraphs = json_array();
+
+        for (size_t i = 0; i < explanation->count; i++)
+            paragraphs = pf_json_push(paragraphs, pf_json_text(explanation->paragraphs[i].text));
+        return pf_json_print(stdout, pf_json_put(pf_heading_document(study->total, study->start_ns),
+                                                 "paragraphs", paragraphs));
+    }
+    pf_heading_print(stdout, "", study->total);
+    for (size_t i = 0; i < explanation->count; i++) {
+        putchar('\n');
+        pf_prose_print(stdout, "", "%s", explanation->paragraphs[i].text);
+    }
+    return 0;
+}
+
+static int explain(const struct options *options, const struct pf_study *study,
+                   const struct pf_tenant *tenant, const struct worst *worst)
+{
+    struct pf_explanation explanation;
+    int status = pf_explanation_get(study->findings, tenant, &explanation);
+    bool quiet = tenant ? tenant->pair_count == 0 : study->findings->pair_count == 0;
+
+    if (status < 0)
+        return status;
+    if (quiet && *worst->words.text && explanation.count < PF_MAX_PARAGRAPHS)
+        explanation.paragraphs[explanation.count++] = worst->words;
+    return print(study, &explanation, options->json);
+}
+
+int pf_cmd_explain(int argc, char **argv)
+{
+    struct options options = {0};
+    struct pf_study study = {.each = note_worst, .each_baseline = true};
+    struct worst worst = {.study = &study};
+    const struct pf_tenant *tenant;
+    struct pf_error error;
+
+    pf_args_parse(&explain_argp, argc, argv, &options, NULL);
+    worst.name = options.subject.name ? options.subject.name : options.subject.window.filter;
+    study.context = &worst;
+
+    int status = pf_study_subject(&study, &options.subject, &tenant, &error);
+
+    if (status == 0 && !tenant)
+        tenant = pf_verdict_subject(study.findings, options.subject.window.filter);
+    if (status == 0 && explain(&options, &study, tenant, &worst) < 0)
+        status = pf_fail_memory(&error);
+    pf_study_clear(&study);
+    return pf_finish(status, &error);
+}
