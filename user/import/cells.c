@@ -1,0 +1,296 @@
+#include "user/import/cells.h"
+
+#include "analysis/array.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* The keys that cells sort by. Cells that agree down to a level form one of that level's groups. */
+enum level {
+    ROW,
+    QUANTITY,
+    WAY, /* ways to count one quantity: by privilege, source, hybrid or not, and number of parts */
+    PART,
+    PLACE,
+    PMU,
+    ORDER
+};
+
+int pf_cells_add(struct pf_cells *cells, struct pf_cell cell)
+{
+    if (PF_RESERVE(cells->items, cells->capacity, cells->count + 1) < 0)
+        return -ENOMEM;
+    cell.order = (uint32_t)cells->count;
+    cells->items[cells->count++] = cell;
+    return 0;
+}
+
+void pf_cells_clear(struct pf_cells *cells)
+{
+    free(cells->items);
+    *cells = (struct pf_cells){0};
+}
+
+/* A clock runs on in the kernel whatever its modifiers, and an unknown event's are in its name. */
+static enum pf_privilege privilege_of(const struct pf_cell *cell)
+{
+    bool matters = cell->quantity != PF_SIG_CPU_NS && cell->quantity < PF_SIGNAL_COUNT;
+
+    return matters ? cell->event->name.privilege : PF_PRIVILEGE_ALL;
+}
+
+static bool is_hybrid(const struct pf_cell *cell)
+{
+    return cell->event && cell->event->name.is_hybrid;
+}
+
+static uint32_t key_at(const struct pf_cell *cell, enum level level)
+{
+    switch (level) {
+    case ROW:
+        return cell->row;
+    case QUANTITY:
+        return cell->quantity;
+    case WAY:
+        return (uint32_t)privilege_of(cell) << 24 | (uint32_t)cell->source << 16 |
+               (uint32_t)is_hybrid(cell) << 8 | cell->part_count;
+    case PART:
+        return cell->part;
+    case PLACE:
+        return cell->place;
+    case PMU:
+        return cell->event ? cell->event->pmu_key : 0;
+    default:
+        return cell->order;
+    }
+}
+
+static int compare_down_to(const struct pf_cell *a, const struct pf_cell *b, enum level last)
+{
+    for (enum level level = ROW; level <= last; level++) {
+        uint32_t left = key_at(a, level), right = key_at(b, level);
+
+        if (left != right)
+            return left < right ? -1 : 1;
+    }
+    return 0;
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    return compare_down_to(a, b, ORDER);
+}
+
+static int compare_totals(const void *a, const void *b)
+{
+    const struct pf_cell *left = a, *right = b;
+    int order = compare_down_to(left, right, QUANTITY);
+
+    return order ? order : (left->order > right->order) - (left->order < right->order);
+}
+
+static void sort(struct pf_cells *cells, int (*compare)(const void *, const void *))
+{
+    for (size_t i = 1; i < cells->count; i++)
+        if (compare(&cells->items[i - 1], &cells->items[i]) > 0) {
+            qsort(cells->items, cells->count, sizeof(*cells->items), compare);
+            return;
+        }
+}
+
+static size_t group_length(const struct pf_cells *cells, size_t first, enum level level)
+{
+    size_t end = first + 1;
+
+    while (end < cells->count && !compare_down_to(&cells->items[first], &cells->items[end], level))
+        end++;
+    return end - first;
+}
+
+size_t pf_cells_row_length(const struct pf_cells *cells, size_t first)
+{
+    return group_length(cells, first, ROW);
+}
+
+typedef struct pf_cell (*fold_fn)(const struct pf_cell *group, size_t count, double elapsed_ns);
+
+/* Replaces each group of the level by one cell. */
+static void fold(struct pf_cells *cells, enum level level, fold_fn make_one, double elapsed_ns)
+{
+    size_t kept = 0;
+
+    for (size_t first = 0, length; first < cells->count; first += length) {
+        length = group_length(cells, first, level);
+        cells->items[kept++] = make_one(&cells->items[first], length, elapsed_ns);
+    }
+    cells->count = kept;
+}
+
+/* What was not counted adds nothing: a cgroup that never ran on a CPU has no count there. */
+static struct pf_cell sum(const struct pf_cell *group, size_t count, double elapsed_ns)
+{
+    struct pf_cell total = group[0];
+    size_t counted = 0;
+
+    (void)elapsed_ns;
+    for (size_t i = 0; i < count; i++) {
+        if (isnan(group[i].value))
+            continue;
+        if (!counted++) {
+            total = group[i];
+            continue;
+        }
+        total.value += group[i].value;
+        total.enabled_ns += group[i].enabled_ns;
+        total.share += (group[i].share - total.share) / (double)counted;
+    }
+    return total;
+}
+
+/* Some events read 0 on CPUs that accept them, so any other count beats 0. Then the longest wins. */
+static bool is_better(const struct pf_cell *cell, const struct pf_cell *other)
+{
+    if (isnan(cell->value) || isnan(other->value))
+        return !isnan(cell->value);
+    if ((cell->value > 0) != (other->value > 0))
+        return cell->value > 0;
+    if (cell->source != other->source)
+        return cell->source < other->source;
+    return cell->share > other->share;
+}
+
+static struct pf_cell best(const struct pf_cell *group, size_t count, double elapsed_ns)
+{
+    const struct pf_cell *choice = group;
+
+    (void)elapsed_ns;
+    for (size_t i = 1; i < count; i++)
+        if (is_better(&group[i], choice))
+            choice = &group[i];
+    return *choice;
+}
+
+static bool is_per_box(const struct pf_cell *cell)
+{
+    return cell->quantity < PF_SIGNAL_COUNT && pf_model_is_per_box((enum pf_signal)cell->quantity);
+}
+
+/* perf sums the boxes' enabled times along with their counts, which gives their number. */
+static double boxes_in(const struct pf_cell *cell, double elapsed_ns)
+{
+    if (isnan(cell->enabled_ns) || cell->is_one_box)
+        return 1;
+    return isnan(elapsed_ns) ? NAN : fmax(1, round(cell->enabled_ns / elapsed_ns));
+}
+
+static struct pf_cell mean_of_boxes(const struct pf_cell *group, size_t count, double elapsed_ns)
+{
+    struct pf_cell total = sum(group, count, elapsed_ns);
+    double boxes = 0;
+
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(group[i].value))
+            boxes += boxes_in(&group[i], elapsed_ns);
+    total.value /= boxes;
+    total.is_one_box = true;
+    return total;
+}
+
+static struct pf_cell fold_repeats(const struct pf_cell *group, size_t count, double elapsed_ns)
+{
+    if (!group[0].is_one_box)
+        return best(group, count, elapsed_ns);
+    return (is_per_box(group) ? mean_of_boxes : sum)(group, count, elapsed_ns);
+}
+
+/*
+ * A task's event on one kind of core stays enabled while the task runs on the other, so perf scales
+ * each kind's count up to the task's whole time. Then the shares add up to 1 at most.
+ */
+static bool is_scaled_to_whole_task(const struct pf_cell *group, size_t count)
+{
+    double shares = 0, shortest_ns = INFINITY, longest_ns = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (isnan(group[i].value))
+            continue;
+        shares += group[i].share;
+        if (group[i].share >= 0.05) { /* below that, a percentage cut to a whole number says little */
+            shortest_ns = fmin(shortest_ns, group[i].enabled_ns);
+            longest_ns = fmax(longest_ns, group[i].enabled_ns);
+        }
+    }
+    return is_hybrid(group) && group[0].follows_task && shares > 0 && shares <= 1.01 &&
+           longest_ns <= 1.25 * shortest_ns;
+}
+
+static struct pf_cell fold_pmus(const struct pf_cell *group, size_t count, double elapsed_ns)
+{
+    if (is_per_box(group))
+        return mean_of_boxes(group, count, elapsed_ns);
+
+    struct pf_cell total = sum(group, count, elapsed_ns);
+
+    if (is_scaled_to_whole_task(group, count)) {
+        total.value = total.share = 0;
+        for (size_t i = 0; i < count; i++)
+            if (!isnan(group[i].value)) {
+                total.value += group[i].value * group[i].share;
+                total.share += group[i].share;
+            }
+        total.value /= total.share;
+        total.share = fmin(total.share, 1);
+    }
+    return total;
+}
+
+static struct pf_cell fold_places(const struct pf_cell *group, size_t count, double elapsed_ns)
+{
+    return (is_per_box(group) ? mean_of_boxes : sum)(group, count, elapsed_ns);
+}
+
+static struct pf_cell fold_parts(const struct pf_cell *group, size_t count, double elapsed_ns)
+{
+    struct pf_cell total = sum(group, count, elapsed_ns);
+
+    for (size_t i = 0; i < count; i++)
+        if (isnan(group[i].value) || count < group[i].part_count)
+            total.value = NAN;
+    return total;
+}
+
+/* The first way that gave a count. User and kernel together make up a count of everything. */
+static struct pf_cell fold_ways(const struct pf_cell *group, size_t count, double elapsed_ns)
+{
+    size_t first = 0;
+
+    while (first + 1 < count && isnan(group[first].value))
+        first++;
+    for (size_t i = first + 1; i < count; i++)
+        if (privilege_of(&group[first]) == PF_PRIVILEGE_USER &&
+            privilege_of(&group[i]) == PF_PRIVILEGE_KERNEL && !isnan(group[i].value))
+            return sum((struct pf_cell[]){group[first], group[i]}, 2, elapsed_ns);
+    return group[first];
+}
+
+void pf_cells_combine(struct pf_cells *cells, double elapsed_ns)
+{
+    sort(cells, compare_lines);
+    fold(cells, PMU, fold_repeats, elapsed_ns);
+    fold(cells, PLACE, fold_pmus, elapsed_ns);
+    fold(cells, PART, fold_places, elapsed_ns);
+    fold(cells, WAY, fold_parts, elapsed_ns);
+    fold(cells, QUANTITY, fold_ways, elapsed_ns);
+}
+
+void pf_cells_add_up(struct pf_cells *cells)
+{
+    sort(cells, compare_totals);
+    fold(cells, QUANTITY, sum, NAN);
+}
+
+void pf_cells_choose(struct pf_cells *cells)
+{
+    sort(cells, compare_totals);
+    fold(cells, QUANTITY, best, NAN);
+}
