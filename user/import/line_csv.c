@@ -180,7 +180,8 @@ static enum pf_line_kind take_head(const struct fields *fields, size_t end, stru
         return PF_LINE_IGNORED;
     if (end) {
         line->time_s = pf_line_decimal(fields->items[0]);
-        at = !isnan(line->time_s);
+        if (!isnan(line->time_s))
+            at++;
     }
     if (at == end)
         return PF_LINE_COUNT;
