@@ -1,0 +1,231 @@
+/* The event loop: the core whose next access is due first makes it. */
+#include "user/sim/sim.h"
+
+#include "user/sim/container.h"
+#include "user/sim/counters.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define SLICE_NS 100000.0 /* of each second; some 300 round trips to an idle CXL device */
+#define LINE_BYTES 64.0
+
+enum {
+    CORE_COUNT = PF_SIM_SOCKETS * PF_SIM_CORES_PER_SOCKET,
+    WARM_UP_SLICES = 2,
+    FIRST_PID = 4100
+};
+
+struct running {
+    double now;
+    double stop_at;
+    struct pf_sim_core *core;
+};
+
+struct sim {
+    struct pf_source source;
+    struct pf_sim_options options;
+    struct pf_schema *schema;
+    uint64_t second;
+    double now;
+    struct pf_sim_container containers[PF_SIM_MAX_TENANTS];
+    size_t container_count;
+    struct running heap[CORE_COUNT]; /* the earliest on top */
+    size_t heap_count;
+    struct pf_sim_memory memory;
+    struct pf_sim_core cores[CORE_COUNT];
+};
+
+static void sift_down(struct sim *sim, size_t at)
+{
+    struct running moving = sim->heap[at];
+
+    for (size_t child; (child = 2 * at + 1) < sim->heap_count; at = child) {
+        child += child + 1 < sim->heap_count && sim->heap[child + 1].now < sim->heap[child].now;
+        if (moving.now <= sim->heap[child].now)
+            break;
+        sim->heap[at] = sim->heap[child];
+    }
+    sim->heap[at] = moving;
+}
+
+static void apply_change(const struct pf_sim_change *change, uint32_t threads,
+                         struct pf_sim_work *work)
+{
+    if (change->kind == PF_SIM_CAP)
+        work->pace_ns = LINE_BYTES * (double)PF_NS_PER_S * threads / change->bytes_per_s;
+    if (change->kind != PF_SIM_MOVE)
+        return;
+    work->far_share = change->tier == PF_TIER_DRAM ? 0 : 1;
+    if (change->tier == PF_TIER_REMOTE)
+        work->far_node = 1 - work->socket;
+    else if (work->far_node < PF_SIM_CXL_NODE)
+        work->far_node = PF_SIM_CXL_NODE;
+}
+
+/* A thread that sleeps or is throttled does so for the end of each slice. */
+static void start_threads(struct sim *sim, size_t index)
+{
+    const struct pf_sim_change *change = &sim->options.change;
+    struct pf_sim_container *container = &sim->containers[index];
+    const struct pf_sim_phase *phase = pf_sim_phase_at(container->tenant, sim->second);
+
+    container->far_share_before = container->phase ? container->cores[0].work.far_share : NAN;
+    container->phase = change->kind == PF_SIM_REMOVE && change->tenant == index ? NULL : phase;
+    if (!container->phase)
+        return;
+
+    struct pf_sim_work work = {.program = phase->program,
+                               .address_base = (uint64_t)(index + 1) << 40,
+                               .socket = container->tenant->socket,
+                               .far_node = container->tenant->far_node,
+                               .far_share = phase->far_share};
+
+    if (change->tenant == index)
+        apply_change(change, phase->threads, &work);
+    for (struct pf_sim_core *core = container->cores; core < container->cores + phase->threads;
+         core++) {
+        core->work = work;
+        core->now = fmax(core->now, sim->now);
+        sim->heap[sim->heap_count++] = (struct running){
+            core->now, sim->now + SLICE_NS * pf_sim_container_duty(container), core};
+    }
+}
+
+static void play_slice(struct sim *sim)
+{
+    for (size_t i = 0; i < sim->container_count; i++)
+        start_threads(sim, i);
+    for (size_t i = sim->heap_count / 2; i-- > 0;)
+        sift_down(sim, i);
+    while (sim->heap_count) {
+        struct running *first = &sim->heap[0];
+
+        if (first->now < first->stop_at) {
+            pf_sim_core_step(first->core, &sim->memory);
+            first->now = first->core->now;
+        } else {
+            *first = sim->heap[--sim->heap_count];
+        }
+        sift_down(sim, 0);
+    }
+    sim->now += SLICE_NS;
+}
+
+static int play_second(struct sim *sim, struct pf_snapshot **snapshot)
+{
+    int64_t begin_ns = sim->options.start_ns + (int64_t)sim->second * PF_NS_PER_S;
+    struct pf_snapshot *made = pf_snapshot_new(sim->schema, begin_ns, begin_ns + PF_NS_PER_S);
+
+    if (!made)
+        return -ENOMEM;
+    play_slice(sim);
+
+    int status = pf_sim_count_uncore(made, &sim->memory, SLICE_NS);
+
+    for (size_t i = 0; i < sim->container_count && !status; i++)
+        if (sim->containers[i].phase)
+            status = pf_sim_container_count(&sim->containers[i], made);
+    if (status)
+        pf_snapshot_free(made);
+    else
+        *snapshot = made;
+    return status;
+}
+
+static int next(struct pf_source *source, struct pf_snapshot **snapshot, struct pf_error *error)
+{
+    struct sim *sim = (struct sim *)source;
+
+    *snapshot = NULL;
+    if (sim->second >= sim->options.end_s)
+        return 0;
+    if (play_second(sim, snapshot) < 0)
+        return pf_fail_memory(error);
+    sim->second++;
+    return 0;
+}
+
+static void free_sim(struct pf_source *source)
+{
+    struct sim *sim = (struct sim *)source;
+
+    for (size_t i = 0; i < sim->container_count; i++)
+        pf_entity_unref(sim->containers[i].cgroup);
+    pf_schema_unref(sim->schema);
+    free(sim);
+}
+
+static int32_t most_threads(const struct pf_sim_tenant *tenant)
+{
+    uint32_t most = 0;
+
+    for (size_t i = 0; i < PF_SIM_MAX_PHASES; i++)
+        if (tenant->phases[i].threads > most)
+            most = tenant->phases[i].threads;
+    return (int32_t)most;
+}
+
+static int add_containers(struct sim *sim, struct pf_error *error)
+{
+    const struct pf_sim_scenario *scenario = sim->options.scenario;
+    int32_t used[PF_SIM_SOCKETS] = {0};
+
+    for (size_t i = 0; i < PF_SIM_MAX_TENANTS && scenario->tenants[i]; i++) {
+        const struct pf_sim_tenant *tenant = scenario->tenants[i];
+        struct pf_sim_container *container = &sim->containers[sim->container_count++];
+        int32_t cpu = tenant->socket * PF_SIM_CORES_PER_SOCKET + used[tenant->socket];
+
+        used[tenant->socket] += most_threads(tenant);
+        if (used[tenant->socket] > PF_SIM_CORES_PER_SOCKET)
+            return pf_fail(error, ENOSPC, "scenario %s has more threads than socket %d has cores",
+                           scenario->name, tenant->socket);
+        *container = (struct pf_sim_container){.tenant = tenant,
+                                               .cores = &sim->cores[cpu],
+                                               .first_cpu = cpu,
+                                               .pid = FIRST_PID + 100 * (int32_t)i};
+        if (pf_sim_container_name(container) < 0)
+            return pf_fail_memory(error);
+    }
+    return 0;
+}
+
+/* Fills the caches and the queues. */
+static int warm_up(struct sim *sim, struct pf_error *error)
+{
+    sim->memory.random = sim->options.seed;
+    for (uint32_t i = 0; i < CORE_COUNT; i++)
+        pf_sim_core_init(&sim->cores[i], i, sim->options.seed);
+    for (size_t i = 0; i < WARM_UP_SLICES; i++) {
+        struct pf_snapshot *unused;
+
+        if (play_second(sim, &unused) < 0)
+            return pf_fail_memory(error);
+        pf_snapshot_free(unused);
+    }
+    return 0;
+}
+
+int pf_sim_open(const struct pf_sim_options *options, struct pf_source **source,
+                struct pf_error *error)
+{
+    static const struct pf_source_ops ops = {.next = next, .free = free_sim};
+    struct sim *sim = calloc(1, sizeof(*sim));
+
+    if (!sim)
+        return pf_fail_memory(error);
+    sim->source = (struct pf_source){.ops = &ops, .fd = -1};
+    sim->options = *options;
+    sim->second = options->first_s;
+    sim->schema = pf_sim_schema_new(options->scenario);
+
+    int status = sim->schema ? add_containers(sim, error) : pf_fail_memory(error);
+
+    if (!status)
+        status = warm_up(sim, error);
+    if (status)
+        free_sim(&sim->source);
+    else
+        *source = &sim->source;
+    return status;
+}
