@@ -130,7 +130,7 @@ FILES ?= $(call find,analysis bpf vmlinux user tests,*.[ch]) \
 C_FILES = $(filter %.c %.h,$(FILES))
 SCRIPTS = $(filter-out %.c %.h %.def %.md,$(FILES))
 # The guest's kernel module needs a kernel's headers, so it is only checked for format.
-TIDY = $(patsubst %,tidy/%,$(filter-out tests/vm/mock/%,$(filter %.c,$(FILES))))
+TIDY = $(patsubst %,tidy/%,$(filter-out tests/vm/module/%,$(filter %.c,$(FILES))))
 
 lint: $(TIDY)
 	$(if $(C_FILES),@clang-format --dry-run --Werror $(C_FILES))

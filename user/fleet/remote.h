@@ -1,0 +1,48 @@
+/* Reads one metric's series, for the containers of many hosts, back from a time-series server. */
+#ifndef PF_USER_FLEET_REMOTE_H
+#define PF_USER_FLEET_REMOTE_H
+
+#include "analysis/metrics.h"
+#include "analysis/series.h"
+#include "user/error.h"
+
+enum {
+    PF_REMOTE_MAX_POINTS = 10000 /* of a grid: Prometheus refuses more than 11,000 */
+};
+
+/* The default of --step when publishing. A finer grid would be mostly holes. */
+#define PF_REMOTE_STEP_NS (10 * PF_NS_PER_S)
+
+/* One of the two URLs is set. */
+struct pf_remote {
+    const char *prometheus;
+    const char *influx;
+    const char *token_file; /* or NULL */
+    const char *hosts;      /* comma-separated names or globs; NULL for all */
+};
+
+struct pf_remote_series {
+    char *host;               /* untrusted */
+    struct pf_entity *cgroup; /* with its labels, for pf_group_passes and pf_entity_title */
+    struct pf_series series;  /* in the metric's own unit */
+    enum pf_basis basis;      /* the weakest of its points */
+    enum pf_origin origin;
+};
+
+/* All zeros is empty. */
+struct pf_remote_result {
+    struct pf_remote_series *items;
+    size_t count;
+    size_t capacity;
+};
+
+/*
+ * The grid's times are whole milliseconds. -ENODATA, with a message, if the server has no such
+ * series. Clear the result whatever the status.
+ */
+int pf_remote_fetch(const struct pf_remote *remote, enum pf_metric metric, struct pf_grid grid,
+                    struct pf_remote_result *result, struct pf_error *error);
+
+void pf_remote_result_clear(struct pf_remote_result *result);
+
+#endif
