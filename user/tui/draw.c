@@ -1,0 +1,264 @@
+/* Lays the parts of the screen out, for a terminal of any size or for a batch. */
+#include "user/text.h"
+#include "user/tui/widgets.h"
+
+#include <string.h>
+
+enum {
+    ROOMY_HEIGHT = 32, /* from here on, blank lines set the parts apart */
+    WIDE_WIDTH = 160,  /* from here on, the explanation stands beside the details */
+    MIN_TABLE_LINES = 4,
+    BATCH_SPARE_LINES = 512 /* for all but the table's rows */
+};
+
+const struct pf_view *const pf_views[PF_VIEW_COUNT] = {
+    &pf_view_pods,   &pf_view_tasks, &pf_view_paths,    &pf_view_stalls,
+    &pf_view_queues, &pf_view_blame, &pf_view_timeline, &pf_view_health,
+};
+
+static void draw_tabs(const struct pf_screen *screen, struct pf_pane *pane)
+{
+    for (enum pf_view_id view = 0; view < PF_VIEW_COUNT; view++)
+        pf_pane_printf(pane, view == screen->view ? PF_STYLE_KEY : PF_STYLE_PLAIN,
+                       view == screen->view ? "[%s]" : " %s ", pf_views[view]->title);
+    if (screen->order.filter[0])
+        pf_pane_printf(pane, PF_STYLE_BOLD, " /%s", screen->order.filter);
+    else if (pane->width >= WIDE_WIDTH)
+        pf_pane_printf(pane, PF_STYLE_DIM, "   %s", pf_views[screen->view]->help);
+    pf_pane_newline(pane);
+}
+
+static void draw_label(struct pf_pane *pane, const struct pf_entity *entity, enum pf_label label)
+{
+    const char *value = entity->labels[label];
+
+    if (value && pane->column + (int)pf_text_width(value) + 16 < pane->width)
+        pf_pane_printf(pane, PF_STYLE_PLAIN, " %s ", value);
+}
+
+static void draw_details_title(const struct pf_screen *screen, struct pf_pane *pane,
+                               const struct pf_branch *branch, bool cut_short)
+{
+    static const char hint[] = " z shows all ";
+    const struct pf_entity *entity = branch->row->entity;
+    const char *name = pf_table_name(screen, entity);
+    int width = (int)pf_text_width(name), room = pane->width - (int)sizeof(hint) - 6;
+    struct pf_pane rule = *pane;
+
+    pf_draw_rule(&rule);
+    pane->column = 2;
+    pf_pane_put(pane, PF_STYLE_PLAIN, " ");
+    pf_pane_fit(pane, PF_STYLE_BOLD, name, width < room ? width : room);
+    pf_pane_put(pane, PF_STYLE_PLAIN, " ");
+    if (entity->kind == PF_ENTITY_TASK && entity->id != 0)
+        pf_pane_printf(pane, PF_STYLE_PLAIN, " thread %d of process %d ", entity->id,
+                       entity->group);
+    draw_label(pane, entity, PF_LABEL_QOS);
+    draw_label(pane, entity, PF_LABEL_RUNTIME);
+    draw_label(pane, entity, PF_LABEL_IMAGE);
+    if (cut_short) {
+        pane->column = pane->width - (int)sizeof(hint);
+        pf_pane_put(pane, PF_STYLE_KEY, hint);
+    }
+}
+
+/* Returns the lines that it took. */
+static int draw_details(const struct pf_screen *screen, struct pf_canvas *canvas, int top,
+                        int width, int height)
+{
+    const struct pf_branch *branch = pf_screen_entry(screen)->branch;
+    struct pf_pane title = pf_canvas_pane(canvas, 0, top, width, 1);
+    struct pf_pane body = pf_canvas_pane(canvas, 0, top + 1, width, height - 1);
+
+    pf_views[screen->view]->draw_details(screen, &body, branch);
+    draw_details_title(screen, &title, branch, body.line > body.height);
+    return 1 + (body.line < body.height ? body.line : body.height);
+}
+
+static void draw_side_explanation(const struct pf_screen *screen, struct pf_canvas *canvas,
+                                  int left, int top, int height)
+{
+    struct pf_pane pane = pf_canvas_pane(canvas, left, top, canvas->width - left, height);
+
+    pf_pane_repeat(&pane, PF_STYLE_DIM, "─", "-", 2);
+    pf_pane_put(&pane, PF_STYLE_BOLD, " in plain words ");
+    pf_draw_rule(&pane);
+    pf_overlay_draw_explanation(screen, &pane, pf_screen_entry(screen)->branch);
+}
+
+static int table_lines(const struct pf_screen *screen, int height)
+{
+    int details = 1 + pf_views[screen->view]->detail_lines;
+    int wanted = 1 + (int)screen->listing.count;
+
+    if (screen->listing.count == 0)
+        return height;
+    if (details < height * 9 / 20)
+        details = height * 9 / 20;
+
+    int lines = height - details > MIN_TABLE_LINES ? height - details : MIN_TABLE_LINES;
+
+    lines = lines < wanted ? lines : wanted;
+    return lines < height ? lines : height;
+}
+
+static void draw_view(struct pf_screen *screen, struct pf_canvas *canvas, int top, int height)
+{
+    int lines = table_lines(screen, height);
+    int width = canvas->width >= WIDE_WIDTH ? canvas->width * 3 / 5 : canvas->width;
+    struct pf_pane table = pf_canvas_pane(canvas, 0, top, canvas->width, lines);
+
+    pf_table_draw(screen, &table);
+    if (canvas->height >= ROOMY_HEIGHT)
+        lines++;
+    if (height - lines < 2)
+        return;
+    draw_details(screen, canvas, top + lines, width, height - lines);
+    if (width < canvas->width)
+        draw_side_explanation(screen, canvas, width + 2, top + lines, height - lines);
+}
+
+static void draw_page_text(const struct pf_screen *screen, struct pf_pane *pane)
+{
+    if (screen->overlay == PF_OVERLAY_NONE)
+        pf_views[screen->view]->draw_details(screen, pane, NULL);
+    else
+        pf_overlay_draw(screen, pane);
+}
+
+/* A page's length is known only once it is written, so it is first written out of sight. */
+static bool draw_page(struct pf_screen *screen, struct pf_canvas *canvas, int top, int height)
+{
+    struct pf_pane pane = pf_canvas_pane(canvas, 0, top, canvas->width, height), trial = pane;
+
+    trial.skip = INT32_MAX;
+    draw_page_text(screen, &trial);
+    if (screen->overlay == PF_OVERLAY_SORT || screen->overlay == PF_OVERLAY_COLUMNS)
+        screen->page_skip = screen->menu_item - height / 2;
+    if (screen->page_skip > trial.line - height)
+        screen->page_skip = trial.line - height;
+    if (screen->page_skip < 0)
+        screen->page_skip = 0;
+    screen->page_lines = height;
+    pane.skip = screen->page_skip;
+    draw_page_text(screen, &pane);
+    return pane.line > pane.skip + height;
+}
+
+/* Hints are "key action" pairs, the most needed first; those that do not fit are left out. */
+static void draw_hints(struct pf_pane *pane, const char *hints)
+{
+    while (*hints) {
+        int length = (int)strcspn(hints, "|"), key = (int)strcspn(hints, " ");
+
+        if (pane->column + length > pane->width)
+            return;
+        pf_pane_printf(pane, PF_STYLE_KEY, "%.*s", key, hints);
+        pf_pane_printf(pane, PF_STYLE_PLAIN, "%.*s  ", length - key, hints + key);
+        hints += length + (hints[length] == '|');
+    }
+}
+
+static void draw_prompt(const struct pf_screen *screen, struct pf_pane *pane)
+{
+    static const char *const questions[] = {
+        [PF_PROMPT_FILTER] = "Filter: ",
+        [PF_PROMPT_FORWARD] = "Jump forward by (1m), or to a time: ",
+        [PF_PROMPT_BACK] = "Jump back by (1m), or to a time: ",
+        [PF_PROMPT_SAVE] = "Save the recent past to: ",
+    };
+    int width = (int)pf_text_width(screen->input);
+
+    pf_pane_put(pane, PF_STYLE_KEY, questions[screen->prompt]);
+
+    int room = pane->width - pane->column - 1;
+
+    pf_pane_fit(pane, PF_STYLE_PLAIN, screen->input, width < room ? width : room);
+    pf_pane_put(pane, PF_STYLE_HEADING, "_");
+}
+
+static void draw_footer(const struct pf_screen *screen, struct pf_pane *pane, bool more)
+{
+    if (screen->prompt != PF_PROMPT_NONE) {
+        draw_prompt(screen, pane);
+        return;
+    }
+    if (more)
+        draw_hints(pane, "Down more");
+    if (screen->overlay == PF_OVERLAY_SORT)
+        draw_hints(pane, "Enter sort by it|Esc back");
+    else if (screen->overlay == PF_OVERLAY_COLUMNS)
+        draw_hints(pane, "Space show or hide|a automatic|Esc back");
+    else if (screen->overlay != PF_OVERLAY_NONE)
+        draw_hints(pane, "Esc back|t/T step|Space pause");
+    else
+        draw_hints(pane, "? help|q quit|Tab view|Enter open|e explain|/ filter|S sort|t/T step|"
+                         "Space pause|j/J jump|c counters|C columns|z zoom|w save|~ estimated");
+}
+
+/* A message may be long, so it takes the lines that it needs from the bottom up. */
+static int draw_message(const struct pf_screen *screen, struct pf_canvas *canvas)
+{
+    struct pf_pane pane = pf_canvas_pane(canvas, 0, 0, canvas->width, 0);
+
+    pf_pane_wrap(&pane, PF_STYLE_BOLD, 0, screen->message);
+
+    int lines = pane.line < canvas->height ? pane.line : canvas->height;
+
+    pane = pf_canvas_pane(canvas, 0, canvas->height - lines, canvas->width, lines);
+    pf_pane_wrap(&pane, PF_STYLE_BOLD, 0, screen->message);
+    return lines;
+}
+
+void pf_screen_draw(struct pf_screen *screen, struct pf_canvas *canvas)
+{
+    bool says = screen->message[0] && screen->prompt == PF_PROMPT_NONE;
+    int bottom = canvas->height - (says ? draw_message(screen, canvas) : 1);
+    struct pf_pane head = pf_canvas_pane(canvas, 0, 0, canvas->width, bottom);
+    struct pf_pane footer = pf_canvas_pane(canvas, 0, bottom, canvas->width, 1);
+    bool more = false;
+
+    if (!screen->outline) {
+        pf_pane_put(&head, PF_STYLE_BOLD, "pfbpf is waiting for the first snapshot");
+    } else {
+        pf_banner_draw(screen, &head);
+        head.line += canvas->height >= ROOMY_HEIGHT;
+        draw_tabs(screen, &head);
+    }
+    if (screen->outline && head.line < bottom) {
+        if (screen->overlay != PF_OVERLAY_NONE || !pf_views[screen->view]->metrics)
+            more = draw_page(screen, canvas, head.line, bottom - head.line);
+        else
+            draw_view(screen, canvas, head.line, bottom - head.line);
+    }
+    if (!says)
+        draw_footer(screen, &footer, more);
+}
+
+int pf_screen_print(struct pf_screen *screen, struct pf_canvas *canvas, int width, int limit,
+                    FILE *out)
+{
+    int rows = limit && limit < (int)screen->listing.count ? limit : (int)screen->listing.count;
+
+    if (pf_canvas_reset(canvas, width, rows + BATCH_SPARE_LINES) < 0)
+        return -ENOMEM;
+
+    struct pf_pane pane = pf_canvas_pane(canvas, 0, 0, width, canvas->height);
+
+    pf_banner_draw(screen, &pane);
+    pf_pane_newline(&pane);
+    if (pf_views[screen->view]->metrics) {
+        struct pf_pane table = pf_canvas_pane(canvas, 0, pane.line, width, 1 + (rows ? rows : 1));
+
+        pf_table_draw(screen, &table);
+        pane.line += table.height;
+        if (rows > 0)
+            pane.line += draw_details(screen, canvas, pane.line, width, canvas->height - pane.line);
+    } else {
+        draw_page_text(screen, &pane);
+    }
+    if (screen->message[0])
+        pf_pane_wrap(&pane, PF_STYLE_BOLD, 0, screen->message);
+    pf_canvas_print(canvas, pane.line + 1, out);
+    return 0;
+}

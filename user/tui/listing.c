@@ -1,0 +1,221 @@
+#include "user/tui/listing.h"
+
+#include "analysis/array.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_FUNCTIONS = 20 /* under one branch; `report --by function` has the rest */
+};
+
+struct job {
+    struct pf_tree_listing *listing;
+    const struct pf_outline *outline;
+    const struct pf_order *order;
+    char filter[PF_INPUT_SIZE]; /* the order's, with each comma made a NUL */
+    size_t filter_length;
+};
+
+struct sibling {
+    const struct pf_branch *branch;
+    double key; /* NAN sorts last in either direction */
+    bool matched;
+};
+
+const char *pf_sort_name(int sort)
+{
+    return sort == PF_SORT_ROLE ? "role" : sort == PF_SORT_NAME ? "name" : pf_metrics[sort].name;
+}
+
+int pf_order_fold(struct pf_order *order, const struct pf_branch *branch, bool open)
+{
+    return pf_index_put(&order->folds[branch->level], branch->row->entity, open);
+}
+
+void pf_order_set_depth(struct pf_order *order, enum pf_level depth)
+{
+    order->depth = depth;
+    for (size_t level = 0; level < PF_LENGTH(order->folds); level++)
+        pf_index_clear(&order->folds[level]);
+}
+
+static bool matches(const struct job *job, const struct pf_branch *branch)
+{
+    for (const char *pattern = job->filter; pattern < job->filter + job->filter_length;
+         pattern += strlen(pattern) + 1)
+        if (*pattern && pf_group_match(branch->row->entity, pattern) != PF_MATCH_NONE)
+            return true;
+    return false;
+}
+
+static bool holds_match(const struct job *job, const struct pf_branch *branch)
+{
+    for (const struct pf_branch *child = branch->children; child; child = child->next)
+        if (matches(job, child) || holds_match(job, child))
+            return true;
+    return false;
+}
+
+static double sort_key(const struct job *job, const struct pf_branch *branch)
+{
+    int sort = job->order->sort;
+
+    if (sort == PF_SORT_NAME)
+        return 0;
+    if (sort != PF_SORT_ROLE)
+        return pf_branch_metric(job->outline, branch, (enum pf_metric)sort).value;
+    if (branch->level == PF_LEVEL_TASK)
+        return (double)branch->row->span_ns;
+    if (branch->level == PF_LEVEL_POD && pf_tenant_urgency(branch->tenant) < 1) {
+        double cpus = pf_value_or(branch->metrics[PF_METRIC_CPUS], 0);
+
+        return cpus / (1 + cpus);
+    }
+    return pf_tenant_urgency(branch->tenant);
+}
+
+static int compare_siblings(const void *left, const void *right, void *reversed)
+{
+    const struct sibling *a = left, *b = right;
+    const struct pf_entity *first = a->branch->row->entity, *second = b->branch->row->entity;
+    int order = (a->key < b->key) - (a->key > b->key);
+
+    if (!isnan(a->key) != !isnan(b->key))
+        return isnan(a->key) ? 1 : -1;
+    if (order == 0)
+        order = strcmp(pf_entity_title(first), pf_entity_title(second));
+    if (order == 0)
+        order = (first->id > second->id) - (first->id < second->id);
+    return *(const bool *)reversed ? -order : order;
+}
+
+static int add_entry(struct pf_tree_listing *listing, struct pf_entry entry)
+{
+    if (PF_RESERVE(listing->entries, listing->capacity, listing->count + 1) < 0)
+        return -ENOMEM;
+    listing->entries[listing->count++] = entry;
+    return 0;
+}
+
+static bool has_functions(const struct pf_row *row)
+{
+    for (size_t i = 0; i < row->fact_count; i++)
+        if (row->facts[i].kind == PF_FACT_STACK_SAMPLES)
+            return true;
+    return false;
+}
+
+static int add_functions(const struct job *job, const struct pf_branch *branch, int indent)
+{
+    struct pf_tree_listing *listing = job->listing;
+    struct pf_row *row = (struct pf_row *)branch->row;
+    struct pf_functions table = {0};
+    int status = pf_samples_functions(job->outline->findings->scene.snapshot->schema,
+                                      (struct pf_sample_rows){&row, 1}, PF_KEY_FUNCTION, &table);
+
+    if (status == 0)
+        status = PF_RESERVE(listing->functions, listing->function_capacity,
+                            listing->function_count + MAX_FUNCTIONS);
+    for (size_t i = 0; status == 0 && i < table.count && i < MAX_FUNCTIONS; i++) {
+        listing->functions[listing->function_count++] =
+            (struct pf_function_entry){table.items[i], table.time_only};
+        status = add_entry(listing, (struct pf_entry){.branch = branch,
+                                                      .function = listing->function_count,
+                                                      .indent = indent});
+    }
+    free(table.items);
+    return status;
+}
+
+static bool is_open(const struct job *job, const struct sibling *sibling)
+{
+    const struct pf_branch *branch = sibling->branch;
+    const size_t *fold = pf_index_find(&job->order->folds[branch->level], branch->row->entity);
+
+    if (fold)
+        return *fold;
+    if (!sibling->matched)
+        return true;
+    return job->order->depth >= (branch->children ? branch->children->level : PF_LEVEL_FUNCTION);
+}
+
+static int add_siblings(const struct job *job, const struct pf_branch *first, bool all_tasks,
+                        bool matched, int indent);
+
+static int add_branch(const struct job *job, const struct sibling *sibling, int indent)
+{
+    const struct pf_branch *branch = sibling->branch;
+    struct pf_entry entry = {.branch = branch, .indent = indent};
+
+    entry.foldable = branch->children || has_functions(branch->row);
+    entry.open = entry.foldable && is_open(job, sibling);
+
+    int status = add_entry(job->listing, entry);
+
+    if (status < 0 || !entry.open)
+        return status;
+    return branch->children
+               ? add_siblings(job, branch->children, false, sibling->matched, indent + 1)
+               : add_functions(job, branch, indent + 1);
+}
+
+static const struct pf_branch *next_sibling(const struct job *job, const struct pf_branch *branch,
+                                            bool all_tasks)
+{
+    if (!all_tasks)
+        return branch->next;
+    return branch + 1 < job->outline->tasks + job->outline->task_count ? branch + 1 : NULL;
+}
+
+/* What lies in a match is shown, and so is the way to a match. */
+static int add_siblings(const struct job *job, const struct pf_branch *first, bool all_tasks,
+                        bool matched, int indent)
+{
+    struct sibling *siblings = NULL;
+    size_t count = 0, capacity = 0;
+    bool reversed = job->order->reversed;
+    int status = 0;
+
+    for (const struct pf_branch *branch = first; branch && status == 0;
+         branch = next_sibling(job, branch, all_tasks)) {
+        bool hit = matched || matches(job, branch);
+
+        if ((hit || holds_match(job, branch)) &&
+            (status = PF_RESERVE(siblings, capacity, count + 1)) == 0)
+            siblings[count++] = (struct sibling){branch, sort_key(job, branch), hit};
+    }
+    if (count > 1)
+        qsort_r(siblings, count, sizeof(*siblings), compare_siblings, &reversed);
+    for (size_t i = 0; i < count && status == 0; i++)
+        status = add_branch(job, &siblings[i], indent);
+    free(siblings);
+    return status;
+}
+
+int pf_tree_listing_fill(struct pf_tree_listing *listing, const struct pf_outline *outline,
+                         const struct pf_order *order, enum pf_roots roots)
+{
+    struct job job = {listing, outline, order, .filter_length = strlen(order->filter)};
+    bool unfiltered = job.filter_length == 0;
+
+    for (size_t i = 0; i < job.filter_length; i++)
+        job.filter[i] = order->filter[i] == ',' ? '\0' : order->filter[i];
+    listing->count = 0;
+    listing->function_count = 0;
+    if (roots == PF_ROOTS_TASKS)
+        return outline->task_count ? add_siblings(&job, outline->tasks, true, unfiltered, 0) : 0;
+    if (roots == PF_ROOTS_HOST_AND_PODS && outline->host.row && unfiltered &&
+        add_entry(listing, (struct pf_entry){.branch = &outline->host}) < 0)
+        return -ENOMEM;
+    return add_siblings(&job, outline->roots, false, unfiltered, 0);
+}
+
+void pf_tree_listing_release(struct pf_tree_listing *listing)
+{
+    free(listing->entries);
+    free(listing->functions);
+    *listing = (struct pf_tree_listing){0};
+}

@@ -1,0 +1,136 @@
+#include "user/tui/prompt.h"
+
+#include "user/tui/key.h"
+#include "user/units.h"
+
+#include <string.h>
+#include <time.h>
+
+#define NS_PER_DAY (86400 * PF_NS_PER_S)
+
+void pf_prompt_open(struct pf_screen *screen, enum pf_prompt prompt)
+{
+    screen->prompt = prompt;
+    screen->input[0] = '\0';
+    if (prompt == PF_PROMPT_FILTER)
+        memcpy(screen->input, screen->order.filter, sizeof(screen->input));
+    if (prompt == PF_PROMPT_SAVE) {
+        time_t now = time(NULL);
+
+        strftime(screen->input, sizeof(screen->input), "pfbpf-%Y%m%d-%H%M%S.pfdb",
+                 gmtime_r(&now, &(struct tm){0}));
+    }
+}
+
+/* The nearest such time of day in the direction of the jump. */
+static bool parse_time_of_day(const char *text, bool back, int64_t shown_ns, int64_t *time_ns)
+{
+    struct tm clock = {0};
+    const char *rest = strptime(text, "%H:%M", &clock);
+
+    if (rest && *rest == ':')
+        rest = strptime(rest, ":%S", &clock);
+    if (!rest || (*rest && strcasecmp(rest, "Z") != 0))
+        return false;
+
+    /* The screen drops the fraction of a second, so that whole second is meant. */
+    int64_t seconds = clock.tm_hour * 3600 + clock.tm_min * 60 + clock.tm_sec;
+    int64_t ahead_s = seconds - shown_ns % NS_PER_DAY / PF_NS_PER_S;
+
+    if (back ? ahead_s > 0 : ahead_s < 0)
+        ahead_s += (back ? -NS_PER_DAY : NS_PER_DAY) / PF_NS_PER_S;
+    *time_ns = (shown_ns / PF_NS_PER_S + ahead_s + 1) * PF_NS_PER_S - 1;
+    return true;
+}
+
+int pf_jump_parse(const char *text, bool back, int64_t shown_ns, int64_t start_ns, int64_t *time_ns,
+                  struct pf_error *error)
+{
+    int64_t distance_ns;
+
+    if (strcasecmp(text, "start") == 0 || strcasecmp(text, "end") == 0) {
+        *time_ns = strcasecmp(text, "end") == 0 ? INT64_MAX : start_ns;
+        return 0;
+    }
+    if (*text != '+' && pf_parse_duration(*text ? text : "1m", &distance_ns, error) == 0) {
+        if (__builtin_add_overflow(shown_ns, back ? -distance_ns : distance_ns, time_ns))
+            *time_ns = INT64_MAX;
+        return 0;
+    }
+    if (parse_time_of_day(text, back, shown_ns, time_ns) ||
+        pf_parse_time(text, start_ns, pf_clock_wall_ns(), time_ns, error) == 0)
+        return 0;
+    return pf_fail(error, EINVAL,
+                   "'%s' is no distance or time: try 90s, 2h, 14:02:10, +5m, start or end", text);
+}
+
+static int jump(struct pf_screen *screen, bool back, struct pf_error *error)
+{
+    struct pf_reel *reel = screen->reel;
+    int64_t time_ns;
+
+    if (pf_jump_parse(screen->input, back, pf_reel_shown(reel)->raw->end_ns, pf_reel_start_ns(reel),
+                      &time_ns, error) < 0) {
+        memcpy(screen->message, error->text, sizeof(screen->message));
+        return 0;
+    }
+    screen->paused = true;
+
+    int status = pf_reel_go_to(reel, time_ns, error);
+
+    if (status > 0 && reel->shown == 0 && time_ns < reel->frames[0].raw->begin_ns)
+        snprintf(screen->message, sizeof(screen->message), "this is the oldest snapshot");
+    return status;
+}
+
+static void save(struct pf_screen *screen)
+{
+    const struct pf_reel *reel = screen->reel;
+    const struct pf_snapshot *snapshots[PF_REEL_FRAMES + 1];
+    struct pf_error error;
+    uint64_t duration_ns = 0;
+
+    for (size_t i = 0; i < reel->count; i++) {
+        snapshots[i] = reel->frames[i].raw;
+        duration_ns += snapshots[i]->duration_ns;
+    }
+    if (screen->save(screen->input, snapshots, reel->count, &error) < 0)
+        memcpy(screen->message, error.text, sizeof(screen->message));
+    else
+        snprintf(screen->message, sizeof(screen->message), "saved %s (%zu snapshots) to %s",
+                 pf_format_duration((int64_t)duration_ns).text, reel->count, screen->input);
+}
+
+static void edit(char input[PF_INPUT_SIZE], int key)
+{
+    size_t length = strlen(input);
+
+    if (key == PF_KEY_BACKSPACE) {
+        /* A UTF-8 character goes whole. */
+        while (length > 0 && ((unsigned char)input[--length] & 0xc0) == 0x80)
+            continue;
+    } else if (key == PF_KEY_ERASE_LINE || key == PF_KEY_ESCAPE) {
+        length = 0;
+    } else if (key >= ' ' && length + 1 < PF_INPUT_SIZE) {
+        input[length++] = (char)key;
+    }
+    input[length] = '\0';
+}
+
+int pf_prompt_press(struct pf_screen *screen, int key, struct pf_error *error)
+{
+    enum pf_prompt prompt = screen->prompt;
+
+    edit(screen->input, key);
+    if (key == PF_KEY_ENTER || key == PF_KEY_ESCAPE)
+        screen->prompt = PF_PROMPT_NONE;
+    if (prompt == PF_PROMPT_FILTER) {
+        screen->listing_stale |= strcmp(screen->order.filter, screen->input) != 0;
+        memcpy(screen->order.filter, screen->input, sizeof(screen->order.filter));
+    } else if (key == PF_KEY_ENTER && prompt != PF_PROMPT_SAVE) {
+        return jump(screen, prompt == PF_PROMPT_BACK, error);
+    } else if (key == PF_KEY_ENTER && screen->input[0]) {
+        save(screen);
+    }
+    return 0;
+}

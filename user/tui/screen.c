@@ -1,0 +1,206 @@
+#include "user/tui/screen.h"
+
+#include "user/text.h"
+#include "user/tui/view.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_CATCH_UP = 100 /* snapshots of a growing recording in one tick, so that keys get a turn */
+};
+
+struct pf_screen *pf_screen_new(const struct pf_top_input *input,
+                                const struct pf_top_options *options, pf_save_fn save)
+{
+    struct pf_screen *screen = malloc(sizeof(*screen));
+
+    if (!screen)
+        return NULL;
+    *screen = (struct pf_screen){
+        .reel =
+            pf_reel_new(input, options->by > PF_BY_POD ? PF_BY_CGROUP : options->by, PF_REEL_BYTES),
+        .pods = pf_grouper_new(PF_BY_POD),
+        .save = save,
+        .interval_ns = options->interval_ns ? options->interval_ns : PF_NS_PER_S,
+        .paused = input->paused,
+        .view = options->view,
+        .order = {.sort = options->sorted ? options->sort : PF_SORT_ROLE, .depth = options->depth},
+        .columns = options->columns,
+        .wanted = options->select,
+    };
+    if (options->by == PF_BY_TASK && options->view == PF_VIEW_PODS)
+        screen->view = PF_VIEW_TASKS;
+    else if (options->by > PF_BY_POD)
+        screen->order.depth = options->by == PF_BY_TASK ? PF_LEVEL_TASK : PF_LEVEL_FUNCTION;
+    if (options->filter)
+        snprintf(screen->order.filter, sizeof(screen->order.filter), "%s", options->filter);
+    if (!screen->reel || !screen->pods) {
+        pf_screen_free(screen);
+        return NULL;
+    }
+    return screen;
+}
+
+void pf_screen_free(struct pf_screen *screen)
+{
+    if (!screen)
+        return;
+    pf_tree_listing_release(&screen->listing);
+    pf_outline_free(screen->outline);
+    pf_order_set_depth(&screen->order, PF_LEVEL_POD);
+    pf_entity_unref(screen->chosen);
+    pf_reel_free(screen->reel);
+    pf_grouper_free(screen->pods);
+    free(screen);
+}
+
+int pf_screen_start(struct pf_screen *screen, struct pf_error *error)
+{
+    return screen->reel->input.pace == PF_TOP_LIVE ? 0 : pf_reel_start(screen->reel, error);
+}
+
+static int show_newest(struct pf_reel *reel, int most, struct pf_error *error)
+{
+    int status = 1, count = 0;
+
+    for (; count < most && (status = pf_reel_read(reel, error)) > 0; count++)
+        reel->shown = reel->count - 1;
+    return status < 0 ? status : count > 0;
+}
+
+int pf_screen_tick(struct pf_screen *screen, struct pf_error *error)
+{
+    struct pf_reel *reel = screen->reel;
+    int status;
+
+    /* The live host does not wait, so its snapshots are kept for later. */
+    if (screen->paused && reel->count > 0) {
+        status = reel->input.pace == PF_TOP_LIVE ? pf_reel_read(reel, error) : 0;
+        return status < 0 ? status : 0;
+    }
+    if (reel->input.pace == PF_TOP_LIVE)
+        return show_newest(reel, 1, error);
+    if (reel->input.pace == PF_TOP_FOLLOW) {
+        screen->at_end = !reel->input.is_growing(reel->input.source);
+        return show_newest(reel, MAX_CATCH_UP, error);
+    }
+    status = pf_reel_forward(reel, error);
+    screen->at_end = status == 0;
+    return status;
+}
+
+const struct pf_entry *pf_screen_entry(const struct pf_screen *screen)
+{
+    return screen->cursor < screen->listing.count ? &screen->listing.entries[screen->cursor] : NULL;
+}
+
+static void remember(struct pf_screen *screen, struct pf_entity *entity, enum pf_level level)
+{
+    pf_entity_ref(entity);
+    pf_entity_unref(screen->chosen);
+    screen->chosen = entity;
+    screen->chosen_level = level;
+    screen->chosen_function = 0;
+}
+
+void pf_screen_choose(struct pf_screen *screen, ptrdiff_t line)
+{
+    ptrdiff_t last = (ptrdiff_t)screen->listing.count - 1;
+
+    if (last < 0)
+        return;
+    screen->cursor = (size_t)(line < 0 ? 0 : line > last ? last : line);
+
+    const struct pf_entry *entry = pf_screen_entry(screen);
+
+    remember(screen, entry->branch->row->entity, entry->branch->level);
+    for (; entry->function; entry--)
+        screen->chosen_function++;
+}
+
+static bool is_chosen(const struct pf_screen *screen, const struct pf_branch *branch)
+{
+    return branch->level == screen->chosen_level &&
+           pf_entity_same(branch->row->entity, screen->chosen);
+}
+
+static bool holds_chosen(const struct pf_screen *screen, const struct pf_branch *branch)
+{
+    for (const struct pf_branch *child = branch->children; child; child = child->next)
+        if (is_chosen(screen, child) || holds_chosen(screen, child))
+            return true;
+    return false;
+}
+
+static bool lies_in_chosen(const struct pf_screen *screen, const struct pf_branch *branch)
+{
+    return branch && (is_chosen(screen, branch) || lies_in_chosen(screen, branch->parent));
+}
+
+/* The chosen row, or what it is folded into, or in the list of tasks its first task. */
+static size_t find_cursor(const struct pf_screen *screen)
+{
+    const struct pf_tree_listing *listing = &screen->listing;
+
+    for (size_t i = 0; screen->chosen && i < listing->count; i++) {
+        const struct pf_entry *entry = &listing->entries[i];
+
+        if (lies_in_chosen(screen, entry->branch) ||
+            (!entry->open && holds_chosen(screen, entry->branch))) {
+            for (size_t left = screen->chosen_function;
+                 left > 0 && i + 1 < listing->count && listing->entries[i + 1].function; left--)
+                i++;
+            return i;
+        }
+    }
+    return screen->chosen && screen->cursor < listing->count ? screen->cursor : 0;
+}
+
+static int find_wanted(struct pf_screen *screen)
+{
+    const struct pf_table *cgroups = &pf_screen_scene(screen)->snapshot->tables[PF_TABLE_CGROUPS];
+    struct pf_suggestion suggestion = {.word = screen->wanted};
+    size_t at;
+
+    if (pf_group_find(cgroups, screen->wanted, &at) > 0) {
+        const struct pf_branch *pod = screen->outline->branches[at].parent;
+
+        remember(screen, cgroups->rows[at]->entity, PF_LEVEL_CGROUP);
+        screen->wanted = NULL;
+        screen->message[0] = '\0';
+        return pod ? pf_order_fold(&screen->order, pod, true) : 0;
+    }
+    for (size_t i = 0; i < cgroups->count; i++)
+        pf_suggestion_offer(&suggestion, pf_entity_title(cgroups->rows[i]->entity));
+    snprintf(screen->message, sizeof(screen->message), "nothing named '%s' ran%s%s%s",
+             screen->wanted, suggestion.best ? "; did you mean '" : "",
+             suggestion.best ? suggestion.best : "", suggestion.best ? "'?" : "");
+    return 0;
+}
+
+int pf_screen_refresh(struct pf_screen *screen)
+{
+    const struct pf_frame *frame = pf_reel_shown(screen->reel);
+
+    if (!frame || frame->serial != screen->outline_serial) {
+        pf_outline_free(screen->outline);
+        screen->outline = frame ? pf_outline_new(frame->findings, screen->pods) : NULL;
+        screen->outline_serial = screen->outline ? frame->serial : 0;
+        screen->listing.count = 0;
+        screen->listing_stale = true;
+        if (!screen->outline)
+            return frame ? -ENOMEM : 0;
+        if (screen->wanted && find_wanted(screen) < 0)
+            return -ENOMEM;
+    }
+    if (screen->view == PF_VIEW_QUEUES)
+        pf_outline_add_queues(screen->outline);
+    if (!screen->listing_stale)
+        return 0;
+    if (pf_tree_listing_fill(&screen->listing, screen->outline, &screen->order,
+                             pf_views[screen->view]->roots) < 0)
+        return -ENOMEM;
+    screen->listing_stale = false;
+    screen->cursor = find_cursor(screen);
+    return 0;
+}

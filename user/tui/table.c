@@ -1,0 +1,333 @@
+/* The table that all views share: names as a tree, then metrics, then the view's own cells. */
+#include "user/text.h"
+#include "user/tui/widgets.h"
+
+#include <string.h>
+
+enum {
+    MIN_NAME_WIDTH = 24,
+    STAGE_WIDTH = 8,
+    ROLE_WIDTH = 9,
+    INDENT_WIDTH = 2,
+    MARKS_WIDTH = 3, /* the cursor, the fold mark and a blank */
+    NAME_SIZE = 512
+};
+
+struct layout {
+    int name_width;
+    bool roles;
+    int cells_left;
+};
+
+int pf_metric_list_find(const struct pf_metric_list *list, int metric)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if ((int)list->items[i] == metric)
+            return (int)i;
+    return -1;
+}
+
+void pf_metric_list_toggle(struct pf_metric_list *list, enum pf_metric metric)
+{
+    int at = pf_metric_list_find(list, (int)metric);
+
+    if (at < 0)
+        list->items[list->count++] = metric;
+    else
+        memmove(list->items + at, list->items + at + 1,
+                (--list->count - (size_t)at) * sizeof(*list->items));
+}
+
+void pf_table_columns(const struct pf_screen *screen, struct pf_metric_list *columns)
+{
+    const struct pf_view *view = pf_views[screen->view];
+
+    *columns = screen->columns;
+    if (view->takes_user_columns && columns->count > 0)
+        return;
+    columns->count = 0;
+    for (const enum pf_metric *metric = view->metrics; *metric != PF_METRIC_UNKNOWN; metric++)
+        if (screen->outline->has_data[*metric] &&
+            !(view->roots == PF_ROOTS_TASKS && pf_metrics[*metric].needs_history))
+            columns->items[columns->count++] = *metric;
+}
+
+const char *pf_table_name(const struct pf_screen *screen, const struct pf_entity *entity)
+{
+    return screen->full_paths ? entity->name : pf_entity_title(entity);
+}
+
+static const char *entry_name(const struct pf_screen *screen, const struct pf_entry *entry,
+                              char buffer[NAME_SIZE])
+{
+    const struct pf_branch *branch = entry->branch;
+    const struct pf_entity *entity = branch->row->entity;
+    const char *name = pf_table_name(screen, entity);
+
+    if (entry->function)
+        return screen->listing.functions[entry->function - 1].function.name;
+    if (branch->level == PF_LEVEL_TASK && entity->id != 0) {
+        snprintf(buffer, NAME_SIZE, "%s [%d]", entity->name, entity->id);
+        return buffer;
+    }
+    if (branch->level == PF_LEVEL_CGROUP && branch->parent) {
+        const char *pod = pf_table_name(screen, branch->parent->row->entity);
+        size_t length = strlen(pod);
+
+        if (strncmp(name, pod, length) == 0 && name[length] == '/')
+            return name + length + 1;
+    }
+    return name;
+}
+
+static int metric_width(enum pf_metric metric)
+{
+    enum pf_unit unit = pf_metrics[metric].unit;
+    int cell = unit == PF_UNIT_FRACTION ? 4 : unit == PF_UNIT_NUMBER ? 5 : 6;
+    int title = (int)strlen(pf_metrics[metric].title);
+
+    return 2 + (title > cell ? title - 1 : cell);
+}
+
+static int longest_name(const struct pf_screen *screen)
+{
+    int longest = 0;
+
+    for (size_t i = 0; i < screen->listing.count; i++) {
+        const struct pf_entry *entry = &screen->listing.entries[i];
+        char buffer[NAME_SIZE];
+        int width = MARKS_WIDTH + INDENT_WIDTH * entry->indent +
+                    (int)pf_text_width(entry_name(screen, entry, buffer));
+
+        if (width > longest)
+            longest = width;
+    }
+    return longest;
+}
+
+/* Takes the columns that fit, from the one scrolled to. The one sorted by is always among them. */
+static int fit_columns(struct pf_screen *screen, int room)
+{
+    struct pf_metric_list all, *visible = &screen->visible_columns;
+    int sort = screen->order.sort;
+    bool owed = sort < PF_METRIC_COUNT;
+
+    pf_table_columns(screen, &all);
+    if (pf_views[screen->view]->takes_user_columns && screen->column_skip >= (int)all.count)
+        screen->column_skip = all.count ? (int)all.count - 1 : 0;
+    if (owed)
+        room -= metric_width((enum pf_metric)sort);
+    visible->count = 0;
+    for (size_t i = pf_views[screen->view]->takes_user_columns ? (size_t)screen->column_skip : 0;
+         i < all.count; i++) {
+        if ((int)all.items[i] == sort)
+            owed = false;
+        else if (metric_width(all.items[i]) <= room)
+            room -= metric_width(all.items[i]);
+        else
+            break;
+        visible->items[visible->count++] = all.items[i];
+    }
+    if (owed)
+        visible->items[visible->count++] = (enum pf_metric)sort;
+    return room;
+}
+
+static int least(int a, int b)
+{
+    return a < b ? a : b;
+}
+
+static struct layout lay_out(struct pf_screen *screen, int width)
+{
+    const struct pf_view *view = pf_views[screen->view];
+    const struct pf_findings *findings = screen->outline->findings;
+    int longest = longest_name(screen);
+    int fair = screen->full_paths ? width / 2 : width * 3 / 10;
+    struct layout layout = {
+        .name_width = longest < MIN_NAME_WIDTH || fair < MIN_NAME_WIDTH
+                          ? least(MIN_NAME_WIDTH, width / 2)
+                          : least(longest, fair),
+        .roles = view->shows_role && (!findings->blind_reason || findings->slowed_count > 0),
+    };
+    int spare = fit_columns(screen, width - layout.name_width - view->cells_width -
+                                        (layout.roles ? STAGE_WIDTH + ROLE_WIDTH : 0));
+
+    if (spare > 0 && longest > layout.name_width) {
+        int more = least(spare, longest - layout.name_width);
+
+        layout.name_width += more;
+        spare -= more;
+    }
+    layout.cells_left = width - view->cells_width - spare;
+    return layout;
+}
+
+static void draw_sort_mark(const struct pf_screen *screen, struct pf_pane *pane, int sort)
+{
+    if (screen->order.sort != sort)
+        return;
+    if (screen->order.reversed != (sort == PF_SORT_NAME))
+        pf_pane_repeat(pane, PF_STYLE_HEADING, "▲", "^", 1);
+    else
+        pf_pane_repeat(pane, PF_STYLE_HEADING, "▼", "v", 1);
+}
+
+static void draw_title(const struct pf_screen *screen, struct pf_pane *pane, const char *title,
+                       int sort, int width)
+{
+    int end = pane->column + width;
+
+    pane->column = end - (int)strlen(title) - (screen->order.sort == sort);
+    draw_sort_mark(screen, pane, sort);
+    pf_pane_put(pane, PF_STYLE_HEADING, title);
+}
+
+static void draw_view_cells(const struct pf_screen *screen, struct pf_pane *pane,
+                            const struct layout *layout, const struct pf_branch *branch)
+{
+    pane->column = layout->cells_left;
+    if (pf_views[screen->view]->draw_cells)
+        pf_views[screen->view]->draw_cells(screen, pane, branch);
+}
+
+static void draw_heading(const struct pf_screen *screen, struct pf_pane *pane,
+                         const struct layout *layout)
+{
+    pane->column = MARKS_WIDTH;
+    pf_pane_put(pane, PF_STYLE_HEADING, "NAME");
+    draw_sort_mark(screen, pane, PF_SORT_NAME);
+    pane->column = layout->name_width;
+    for (size_t i = 0; i < screen->visible_columns.count; i++) {
+        enum pf_metric metric = screen->visible_columns.items[i];
+
+        draw_title(screen, pane, pf_metrics[metric].title, (int)metric, metric_width(metric));
+    }
+    if (layout->roles) {
+        draw_title(screen, pane, "STAGE", PF_SORT_COUNT, STAGE_WIDTH);
+        draw_title(screen, pane, "ROLE", PF_SORT_ROLE, ROLE_WIDTH);
+    }
+    draw_view_cells(screen, pane, layout, NULL);
+    pf_pane_paint(pane, PF_STYLE_HEADING);
+    pf_pane_newline(pane);
+}
+
+static enum pf_style role_style(const struct pf_branch *branch)
+{
+    const struct pf_tenant *tenant = branch->level <= PF_LEVEL_CGROUP ? branch->tenant : NULL;
+
+    if (tenant && tenant->role == PF_ROLE_CULPRIT)
+        return PF_STYLE_CULPRIT;
+    return tenant && tenant->cause != PF_CAUSE_NONE ? PF_STYLE_VICTIM : PF_STYLE_PLAIN;
+}
+
+static void draw_role(struct pf_pane *pane, const struct pf_branch *branch)
+{
+    const struct pf_tenant *tenant = branch->tenant;
+    enum pf_style style = role_style(branch);
+    bool marked = style != PF_STYLE_PLAIN;
+
+    if (branch->level > PF_LEVEL_CGROUP)
+        return;
+    pf_pane_printf(pane, style, "%*s%*s", STAGE_WIDTH,
+                   marked && tenant->stage != PF_STAGE_NONE ? pf_stages[tenant->stage].title : "-",
+                   ROLE_WIDTH,
+                   !marked                        ? "-"
+                   : tenant->role == PF_ROLE_NONE ? "slowed"
+                                                  : pf_role_names[tenant->role]);
+}
+
+static void draw_function(struct pf_pane *pane, const struct pf_function_entry *entry)
+{
+    const struct pf_function *function = &entry->function;
+    const char *file = strrchr(function->mapping, '/');
+
+    pf_pane_printf(pane, PF_STYLE_PLAIN, " %6s of %s",
+                   pf_format_value(function->share, PF_UNIT_FRACTION).text,
+                   entry->time_only ? "time" : "waiting");
+    for (enum pf_tier tier = 0; tier < PF_TIER_COUNT; tier++) {
+        double share = (double)function->tier_wait_cycles[tier] / (double)function->wait_cycles;
+
+        if (share >= 0.005)
+            pf_pane_printf(pane, PF_STYLE_PLAIN, ", %s %s", pf_stages[pf_tier_stage(tier)].title,
+                           pf_format_value(share, PF_UNIT_FRACTION).text);
+    }
+    pf_pane_printf(pane, PF_STYLE_DIM, "  %s", file ? file + 1 : function->mapping);
+}
+
+static void draw_metrics(const struct pf_screen *screen, struct pf_pane *pane,
+                         const struct pf_branch *branch)
+{
+    for (size_t i = 0; i < screen->visible_columns.count; i++) {
+        enum pf_metric metric = screen->visible_columns.items[i];
+
+        if (branch->level == PF_LEVEL_TASK && pf_metrics[metric].needs_history)
+            pane->column += metric_width(metric);
+        else
+            pf_draw_cell(pane, pf_branch_metric(screen->outline, branch, metric),
+                         pf_metrics[metric].unit, metric_width(metric));
+    }
+}
+
+static void draw_entry(const struct pf_screen *screen, struct pf_pane *pane,
+                       const struct layout *layout, const struct pf_entry *entry)
+{
+    bool chosen = entry == pf_screen_entry(screen);
+    char buffer[NAME_SIZE];
+
+    pf_pane_put(pane, PF_STYLE_PLAIN, chosen ? ">" : " ");
+    pane->column += INDENT_WIDTH * entry->indent;
+    pf_pane_put(pane, PF_STYLE_DIM, !entry->foldable ? "  " : entry->open ? "- " : "+ ");
+    pf_pane_fit(pane, entry->function ? PF_STYLE_PLAIN : role_style(entry->branch),
+                entry_name(screen, entry, buffer), layout->name_width - pane->column);
+    if (entry->function) {
+        draw_function(pane, &screen->listing.functions[entry->function - 1]);
+    } else {
+        draw_metrics(screen, pane, entry->branch);
+        if (layout->roles)
+            draw_role(pane, entry->branch);
+        draw_view_cells(screen, pane, layout, entry->branch);
+    }
+    if (chosen)
+        pf_pane_paint(pane, PF_STYLE_CHOSEN);
+    pf_pane_newline(pane);
+}
+
+static const char *why_empty(const struct pf_screen *screen)
+{
+    bool of_tasks = pf_views[screen->view]->roots == PF_ROOTS_TASKS;
+
+    if (of_tasks && pf_reel_shown(screen->reel)->lost_tasks)
+        return "Tasks are kept only for the newest snapshots.";
+    if (of_tasks && screen->outline->task_count == 0)
+        return "This source has no tasks. 'pfbpf record --tasks' keeps them.";
+    return screen->order.filter[0] ? "Nothing matches the filter." : "Nothing ran.";
+}
+
+static void scroll_to_cursor(struct pf_screen *screen, int rows)
+{
+    int cursor = (int)screen->cursor;
+
+    screen->table_skip =
+        least(screen->table_skip, least(cursor, (int)screen->listing.count - rows));
+    if (screen->table_skip < cursor - rows + 1)
+        screen->table_skip = cursor - rows + 1;
+    if (screen->table_skip < 0)
+        screen->table_skip = 0;
+    screen->page_lines = rows;
+}
+
+void pf_table_draw(struct pf_screen *screen, struct pf_pane *pane)
+{
+    struct layout layout = lay_out(screen, pane->width);
+
+    scroll_to_cursor(screen, pane->height > 1 ? pane->height - 1 : 1);
+    draw_heading(screen, pane, &layout);
+    if (screen->listing.count == 0) {
+        pane->column = MARKS_WIDTH;
+        pf_pane_put(pane, PF_STYLE_DIM, why_empty(screen));
+    }
+    for (size_t i = (size_t)screen->table_skip; i < screen->listing.count && pf_pane_visible(pane);
+         i++)
+        draw_entry(screen, pane, &layout, &screen->listing.entries[i]);
+}

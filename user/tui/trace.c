@@ -1,0 +1,98 @@
+#include "user/tui/trace.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A tenant is known by its hash alone, so that the trace keeps no dead cgroup's names alive. */
+struct pf_trace_point {
+    uint64_t hash;
+    float values[PF_TRACE_METRICS];
+};
+
+enum {
+    MAX_POINTS = (8 << 20) / sizeof(struct pf_trace_point)
+};
+
+const enum pf_metric pf_traced_metrics[PF_TRACE_METRICS] = {
+    PF_METRIC_NEIGHBOUR_SLOWDOWN, PF_METRIC_CPI,   PF_METRIC_MEMORY_BANDWIDTH, PF_METRIC_CPUS,
+    PF_METRIC_FAR_SLOWDOWN,       PF_METRIC_STALL, PF_METRIC_PAGE_FAULTS,      PF_METRIC_MIGRATED,
+};
+
+static int compare_points(const void *left, const void *right)
+{
+    const struct pf_trace_point *a = left, *b = right;
+
+    return (a->hash > b->hash) - (a->hash < b->hash);
+}
+
+static void forget_oldest(struct pf_trace *trace)
+{
+    trace->point_count -= trace->moments[0].point_count;
+    free(trace->moments[0].points);
+    pf_entity_unref(trace->moments[0].arrival);
+    memmove(trace->moments, trace->moments + 1, --trace->count * sizeof(trace->moments[0]));
+}
+
+static void fill_moment(struct pf_moment *moment, const struct pf_findings *findings)
+{
+    struct pf_figure vitals[PF_VITAL_COUNT];
+
+    pf_vitals_get(findings, vitals);
+    for (size_t i = 0; i < PF_VITAL_COUNT; i++)
+        moment->vitals[i] = (float)vitals[i].value;
+    for (size_t i = 0; i < findings->tenant_count; i++) {
+        const struct pf_tenant *tenant = &findings->tenants[i];
+
+        moment->points[i].hash = tenant->row->entity->hash;
+        for (size_t j = 0; j < PF_TRACE_METRICS; j++)
+            moment->points[i].values[j] = (float)tenant->metrics[pf_traced_metrics[j]].value;
+    }
+    qsort(moment->points, moment->point_count, sizeof(*moment->points), compare_points);
+}
+
+int pf_trace_add(struct pf_trace *trace, const struct pf_findings *findings)
+{
+    const struct pf_snapshot *snapshot = findings->scene.snapshot;
+    struct pf_moment moment = {
+        .begin_ns = snapshot->begin_ns,
+        .end_ns = snapshot->end_ns,
+        .points = calloc(findings->tenant_count + 1, sizeof(*moment.points)),
+        .point_count = findings->tenant_count,
+    };
+
+    moment.arrival_count = pf_arrivals_feed(&trace->arrivals, snapshot, &moment.arrival);
+    if (!moment.points || moment.arrival_count < 0) {
+        free(moment.points);
+        return -ENOMEM;
+    }
+    if (moment.arrival)
+        pf_entity_ref(moment.arrival);
+    fill_moment(&moment, findings);
+    trace->point_count += moment.point_count;
+    while (trace->count == PF_TRACE_MOMENTS || (trace->count && trace->point_count > MAX_POINTS))
+        forget_oldest(trace);
+    trace->moments[trace->count++] = moment;
+    return 0;
+}
+
+void pf_trace_clear(struct pf_trace *trace)
+{
+    while (trace->count)
+        forget_oldest(trace);
+    pf_arrivals_clear(&trace->arrivals);
+}
+
+double pf_moment_metric(const struct pf_moment *moment, const struct pf_entity *tenant,
+                        enum pf_metric metric)
+{
+    const struct pf_trace_point key = {.hash = tenant->hash};
+    const struct pf_trace_point *point =
+        bsearch(&key, moment->points, moment->point_count, sizeof(key), compare_points);
+
+    for (size_t i = 0; point && i < PF_TRACE_METRICS; i++)
+        if (pf_traced_metrics[i] == metric)
+            return point->values[i];
+    return NAN;
+}

@@ -1,0 +1,45 @@
+/* A few figures of every tenant over the recent past: far smaller than snapshots, so it is longer.
+ */
+#ifndef PF_USER_TUI_TRACE_H
+#define PF_USER_TUI_TRACE_H
+
+#include "user/out/arrivals.h"
+#include "user/out/vitals.h"
+
+enum {
+    PF_TRACE_MOMENTS = 900,
+    PF_TRACE_METRICS = 8
+};
+
+extern const enum pf_metric pf_traced_metrics[PF_TRACE_METRICS];
+
+struct pf_trace_point;
+
+/* What is kept of one snapshot. */
+struct pf_moment {
+    int64_t begin_ns;
+    int64_t end_ns;
+    float vitals[PF_VITAL_COUNT]; /* NAN where unknown */
+    int arrival_count;
+    struct pf_entity *arrival; /* one of the containers that started, or NULL */
+    struct pf_trace_point *points;
+    size_t point_count;
+};
+
+/* All zeros is an empty trace. */
+struct pf_trace {
+    struct pf_moment moments[PF_TRACE_MOMENTS]; /* the oldest first */
+    size_t count;
+    size_t point_count;
+    struct pf_arrivals arrivals;
+};
+
+/* Adds a moment, and forgets the oldest ones that no longer fit. */
+int pf_trace_add(struct pf_trace *trace, const struct pf_findings *findings);
+void pf_trace_clear(struct pf_trace *trace);
+
+/* NAN if it is unknown or not traced, or the tenant had no row. */
+double pf_moment_metric(const struct pf_moment *moment, const struct pf_entity *tenant,
+                        enum pf_metric metric);
+
+#endif

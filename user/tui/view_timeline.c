@@ -1,0 +1,234 @@
+/* Timeline: the recent past of the host or of one tenant, with phases, starts and migration. */
+#include "analysis/array.h"
+#include "analysis/phases.h"
+#include "user/tui/widgets.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    LABEL_WIDTH = 9,
+    VALUES_WIDTH = 16,
+    MAX_CHART_LINES = 3,
+    LINES_BESIDE_CHARTS = 5,
+    MAX_ARRIVALS = 3
+};
+
+static const enum pf_metric metrics[] = {PF_METRIC_CPUS, PF_METRIC_NEIGHBOUR_SLOWDOWN,
+                                         PF_METRIC_UNKNOWN};
+
+static const int host_lanes[] = {
+    PF_VITAL_SLOWDOWN,
+    PF_VITAL_READS + PF_TIER_CXL,
+    PF_VITAL_LATENCY + PF_TIER_CXL,
+    PF_VITAL_READS + PF_TIER_REMOTE,
+    PF_VITAL_LATENCY + PF_TIER_REMOTE,
+    PF_VITAL_READS + PF_TIER_DRAM,
+    PF_VITAL_LATENCY + PF_TIER_DRAM,
+    PF_VITAL_CPUS,
+    PF_VITAL_MIGRATED,
+};
+
+/* The charts of the host, or of one tenant. */
+struct timeline {
+    const struct pf_trace *trace;
+    const struct pf_snapshot *shown;
+    const struct pf_tenant *tenant;
+    struct pf_figure vitals[PF_VITAL_COUNT];
+    int lanes[PF_VITAL_COUNT + PF_TRACE_METRICS]; /* the vitals or metrics that have data */
+    int lane_count;
+    int width;
+};
+
+static enum pf_metric row_metric(const struct pf_screen *screen)
+{
+    for (size_t i = 0; i < PF_TRACE_METRICS; i++)
+        if ((int)pf_traced_metrics[i] == screen->order.sort)
+            return pf_traced_metrics[i];
+    return screen->outline->has_data[PF_METRIC_CPI] ? PF_METRIC_CPI : PF_METRIC_CPUS;
+}
+
+static void draw_cells(const struct pf_screen *screen, struct pf_pane *pane,
+                       const struct pf_branch *branch)
+{
+    const struct pf_trace *trace = &screen->reel->trace;
+    double values[PF_TRACE_MOMENTS];
+
+    pane->column += 2;
+    if (!branch) {
+        pf_pane_printf(pane, PF_STYLE_HEADING, "%s OVER TIME",
+                       pf_metrics[row_metric(screen)].title);
+    } else if (branch->level <= PF_LEVEL_CGROUP) {
+        pf_trace_values(trace, branch->tenant, (int)row_metric(screen), values);
+        pf_draw_chart(pane, PF_STYLE_CACHE, trace, values, pane->width - pane->column, 1);
+    }
+}
+
+static void offer_lane(struct timeline *timeline, int lane)
+{
+    double values[PF_TRACE_MOMENTS];
+
+    pf_trace_values(timeline->trace, timeline->tenant, lane, values);
+    for (size_t i = 0; i < timeline->trace->count; i++) {
+        if (values[i] > 0) {
+            timeline->lanes[timeline->lane_count++] = lane;
+            return;
+        }
+    }
+}
+
+static const struct pf_metric_info *lane_info(const struct timeline *timeline, int lane)
+{
+    return timeline->tenant ? &pf_metrics[lane] : &pf_vitals[lane];
+}
+
+static void draw_lane(struct pf_pane *pane, const struct timeline *timeline, int lane, int height)
+{
+    const struct pf_metric_info *info = lane_info(timeline, lane);
+    double values[PF_TRACE_MOMENTS];
+    struct pf_pane label = *pane;
+
+    label.line += height - 1;
+    pf_pane_put(&label, PF_STYLE_BOLD, info->title);
+    pf_trace_values(timeline->trace, timeline->tenant, lane, values);
+    pane->column = LABEL_WIDTH;
+
+    double peak = pf_draw_chart(pane, info->needs_history ? PF_STYLE_VICTIM : PF_STYLE_CACHE,
+                                timeline->trace, values, timeline->width, height);
+
+    pf_draw_cell(pane, timeline->tenant ? timeline->tenant->metrics[lane] : timeline->vitals[lane],
+                 info->unit, VALUES_WIDTH / 2);
+    pf_pane_printf(pane, PF_STYLE_DIM, "%*s", VALUES_WIDTH / 2,
+                   pf_format_bare_cell(peak, info->unit).text);
+    pf_pane_newline(pane);
+}
+
+static void move_to(struct pf_pane *pane, const struct timeline *timeline, int64_t time_ns)
+{
+    pane->column = LABEL_WIDTH + pf_trace_column(timeline->trace, time_ns, timeline->width);
+}
+
+/* A phase that comes again has the same letter. Phases are of the first lane that is no verdict. */
+static void draw_phases(struct pf_pane *pane, const struct timeline *timeline)
+{
+    int lane = timeline->lanes[timeline->lane_count > 1 &&
+                               lane_info(timeline, timeline->lanes[0])->needs_history];
+    double values[PF_TRACE_MOMENTS];
+    struct pf_phases phases = {0};
+
+    pf_pane_put(pane, PF_STYLE_BOLD, "phases");
+    pf_trace_values(timeline->trace, timeline->tenant, lane, values);
+    if (pf_phases_find(values, timeline->trace->count, &phases) == 0) {
+        pane->column = LABEL_WIDTH;
+        pf_pane_repeat(pane, PF_STYLE_DIM, "─", "-", timeline->width);
+        pf_pane_printf(pane, PF_STYLE_DIM, " of %s", lane_info(timeline, lane)->title);
+        for (size_t i = 0; i < phases.count; i++) {
+            move_to(pane, timeline, timeline->trace->moments[phases.items[i].begin].begin_ns);
+            pf_pane_printf(pane, PF_STYLE_BOLD, "%c", (char)('A' + phases.items[i].cluster % 26));
+        }
+    }
+    pf_phases_clear(&phases);
+    pf_pane_newline(pane);
+}
+
+static void draw_events(struct pf_pane *pane, const struct timeline *timeline)
+{
+    const struct pf_trace *trace = timeline->trace;
+    double migrated[PF_TRACE_MOMENTS];
+
+    pf_trace_values(trace, timeline->tenant,
+                    timeline->tenant ? PF_METRIC_MIGRATED : PF_VITAL_MIGRATED, migrated);
+    pf_pane_put(pane, PF_STYLE_BOLD, "events");
+    for (size_t i = 0; i < trace->count; i++) {
+        move_to(pane, timeline, trace->moments[i].begin_ns);
+        if (migrated[i] > 0)
+            pf_pane_put(pane, PF_STYLE_FAR, "m");
+    }
+    for (size_t i = 0; i < trace->count; i++) {
+        move_to(pane, timeline, trace->moments[i].begin_ns);
+        if (trace->moments[i].arrival)
+            pf_pane_put(pane, PF_STYLE_KEY, "+");
+    }
+    pane->column = LABEL_WIDTH + timeline->width;
+    pf_pane_put(pane, PF_STYLE_DIM, " +start m migr.");
+    pf_pane_newline(pane);
+}
+
+static void draw_axis(struct pf_pane *pane, const struct timeline *timeline)
+{
+    const struct pf_host *host = &timeline->shown->schema->host;
+    const struct pf_trace *trace = timeline->trace;
+    struct pf_short_text end = pf_format_clock(host, trace->moments[trace->count - 1].end_ns);
+
+    pane->column = LABEL_WIDTH;
+    pf_pane_put(pane, PF_STYLE_DIM, pf_format_clock(host, trace->moments[0].begin_ns).text);
+    pane->column = LABEL_WIDTH + timeline->width - (int)strlen(end.text) - 1;
+    pf_pane_put(pane, PF_STYLE_DIM, end.text);
+    move_to(pane, timeline, timeline->shown->end_ns - 1);
+    pf_pane_repeat(pane, PF_STYLE_KEY, "▼", "v", 1);
+    pane->column = LABEL_WIDTH + timeline->width;
+    pf_pane_printf(pane, PF_STYLE_BOLD, "%*s%*s", VALUES_WIDTH / 2, "now", VALUES_WIDTH / 2,
+                   "peak");
+    pf_pane_newline(pane);
+}
+
+static void draw_arrivals(struct pf_pane *pane, const struct timeline *timeline)
+{
+    int listed = 0;
+
+    for (size_t i = timeline->trace->count; i-- > 0 && listed < MAX_ARRIVALS;) {
+        const struct pf_moment *moment = &timeline->trace->moments[i];
+
+        if (!moment->arrival)
+            continue;
+        pf_pane_printf(pane, PF_STYLE_PLAIN, "+ %s  %s started",
+                       pf_format_clock(&timeline->shown->schema->host, moment->begin_ns).text,
+                       pf_entity_title(moment->arrival));
+        if (moment->arrival_count > 1)
+            pf_pane_printf(pane, PF_STYLE_PLAIN, ", and %d more", moment->arrival_count - 1);
+        pf_pane_newline(pane);
+        listed++;
+    }
+}
+
+static void draw_details(const struct pf_screen *screen, struct pf_pane *pane,
+                         const struct pf_branch *branch)
+{
+    struct timeline timeline = {
+        .trace = &screen->reel->trace,
+        .shown = pf_screen_scene(screen)->snapshot,
+        .tenant = branch->tenant,
+        .width = (int)fmin(pane->width - LABEL_WIDTH - VALUES_WIDTH, PF_MAX_CHART_COLUMNS),
+    };
+
+    for (size_t i = 0; timeline.tenant && i < PF_TRACE_METRICS; i++)
+        offer_lane(&timeline, (int)pf_traced_metrics[i]);
+    for (size_t i = 0; !timeline.tenant && i < PF_LENGTH(host_lanes); i++)
+        offer_lane(&timeline, host_lanes[i]);
+    if (timeline.lane_count == 0 || timeline.width < 1) {
+        pf_draw_absence(pane, "history", timeline.width < 1 ? "too narrow" : NULL);
+        return;
+    }
+
+    int height = (pane->height - LINES_BESIDE_CHARTS) / timeline.lane_count;
+
+    pf_vitals_get(screen->outline->findings, timeline.vitals);
+    draw_axis(pane, &timeline);
+    draw_events(pane, &timeline);
+    draw_phases(pane, &timeline);
+    for (int i = 0; i < timeline.lane_count; i++)
+        draw_lane(pane, &timeline, timeline.lanes[i], (int)fmin(fmax(height, 1), MAX_CHART_LINES));
+    draw_arrivals(pane, &timeline);
+    pf_draw_subject(screen, pane, branch, "charts are");
+}
+
+const struct pf_view pf_view_timeline = {
+    .title = "Timeline",
+    .help = "the recent past, with phases, container starts and page migration",
+    .roots = PF_ROOTS_HOST_AND_PODS,
+    .metrics = metrics,
+    .draw_cells = draw_cells,
+    .cells_width = 32,
+    .draw_details = draw_details,
+    .detail_lines = 10,
+};
