@@ -91,7 +91,7 @@ struct pf_abi_sums {
     __u64 counted_ns; /* CPU time of the segments that were read */
     __u64 weighted_ns;
     __u64 weighted_read_ns;
-    __u64 weighted_wall_ns;
+    __u64 weighted_wall_ns; /* on the clock if groups rotate; else CPU time will do */
 };
 
 /* Both are weighted. The time compares with weighted_wall_ns. */
@@ -143,6 +143,7 @@ struct pf_abi_read {
 
 struct pf_abi_reads {
     __u32 count;
+    __u32 has_groups; /* in any turn */
     struct pf_abi_read items[PF_ABI_READS];
 };
 
@@ -186,10 +187,12 @@ struct pf_abi_cpu {
     __u64 mean_ns;
     __u64 threshold_ns; /* segments shorter than this on average are read only sometimes */
     __u64 debt_ns;
+    __u64 drained_at_ns;
     __u64 cost_ns; /* of one reading of all events */
 
     /* The last reading. */
     __u64 read_at_ns;
+    __u64 step_ns; /* since the one before */
     __u64 leader_running_ns;
     __u64 leader_step_ns;
     __u32 known;  /* a bit for each event with a value below */

@@ -52,19 +52,17 @@ enum handover {
 };
 
 /* Closes the open segment and opens one for the CPU's next owner. */
-__noinline int pf_hand_over(struct pf_abi_cpu *cpu, int how)
+static __always_inline void hand_over(struct pf_abi_cpu *cpu, enum handover how)
 {
     struct pf_abi_entry *closing, *opening;
     __u32 way, weight = 0;
     bool is_cached;
 
-    if (!cpu)
-        return 0;
     way = way_of(&cpu->next_owner);
     closing = find_entry(cpu, cpu->way);
     opening = find_entry(cpu, way);
     if (!closing || !opening)
-        return 0;
+        return;
     is_cached = same_owner(&opening->owner, &cpu->next_owner);
 
     __u64 mean_ns = is_cached ? opening->mean_ns : cpu->mean_ns;
@@ -73,7 +71,7 @@ __noinline int pf_hand_over(struct pf_abi_cpu *cpu, int how)
     if (cpu->next_owner.cgroup && cpu->reads.count)
         weight = how == JUST_READ ? 1 : draw_weight(cpu, mean_ns);
     if (how != JUST_READ && cpu->reads.count && (cpu->weight || weight || how == READ_ANYWAY)) {
-        pf_read_events(cpu, cpu->weight ? closing : NULL);
+        read_events(cpu, closing);
         read_ns = cpu->cost_ns;
     }
     if (cpu->owner.cgroup)
@@ -91,6 +89,16 @@ __noinline int pf_hand_over(struct pf_abi_cpu *cpu, int how)
     cpu->segment_read_ns = read_ns;
     if (cpu->sibling != cpu->number)
         pf_occupy(cpu, cpu->owner.cgroup ? opening->cgroup_slot : PF_ABI_SLOT_NONE);
+}
+
+/*
+ * For all but an ordinary switch, which has its own copy: where the kernel guards returns against
+ * speculation, each call costs about 20 ns.
+ */
+__noinline int pf_hand_over(struct pf_abi_cpu *cpu, int how)
+{
+    if (cpu)
+        hand_over(cpu, how);
     return 0;
 }
 
@@ -106,8 +114,8 @@ static __always_inline bool is_followed(struct task_struct *task)
            bpf_task_storage_get(&pf_followed, task->group_leader, NULL, 0);
 }
 
-static __always_inline void hand_over_to(struct pf_abi_cpu *cpu, struct task_struct *task,
-                                         enum handover how)
+/* Sets the next owner. False if that is the present one. */
+static __always_inline bool choose_owner(struct pf_abi_cpu *cpu, struct task_struct *task)
 {
     struct pf_abi_owner owner = {};
 
@@ -120,9 +128,9 @@ static __always_inline void hand_over_to(struct pf_abi_cpu *cpu, struct task_str
         owner.tgid = (__u32)task->tgid;
     }
     if (same_owner(&owner, &cpu->owner))
-        return;
+        return false;
     cpu->next_owner = owner;
-    pf_hand_over(cpu, how);
+    return true;
 }
 
 static __always_inline struct pf_abi_usage usage_of(struct task_struct *task)
@@ -167,16 +175,14 @@ static __always_inline void set_mark(struct task_struct *task, const struct pf_a
 
 /*
  * Starts from the task's mark where it has one. That takes in the wait that it spent on another
- * CPU's run queue, and any slice of which BPF missed an end.
+ * CPU's run queue, and any slice of which BPF missed an end. True if a handover is due.
  */
-static __always_inline void enter(struct pf_abi_cpu *cpu, struct task_struct *task,
-                                  enum handover how)
+static __always_inline bool enter(struct pf_abi_cpu *cpu, struct task_struct *task)
 {
     cpu->task = (__u64)task;
     if (task->pid == 0) {
-        if (cpu->owner.cgroup)
-            hand_over_to_nobody(cpu, how);
-        return;
+        cpu->next_owner = (struct pf_abi_owner){};
+        return cpu->owner.cgroup != 0;
     }
 
     struct pf_abi_usage usage = usage_of(task);
@@ -191,7 +197,7 @@ static __always_inline void enter(struct pf_abi_cpu *cpu, struct task_struct *ta
         cpu->charged = usage;
         set_mark(task, &usage);
     }
-    hand_over_to(cpu, task, how);
+    return choose_owner(cpu, task);
 }
 
 static __always_inline void charge_up_to(struct pf_abi_cpu *cpu, struct task_struct *task,
@@ -199,8 +205,10 @@ static __always_inline void charge_up_to(struct pf_abi_cpu *cpu, struct task_str
 {
     struct pf_abi_entry *entry = config.by_task ? find_entry(cpu, cpu->way) : NULL;
 
-    if (entry)
-        bpf_probe_read_kernel(entry->comm, sizeof(entry->comm), task->comm);
+    if (entry) {
+        ((__u64 *)entry->comm)[0] = ((__u64 *)task->comm)[0];
+        ((__u64 *)entry->comm)[1] = ((__u64 *)task->comm)[1];
+    }
     cpu->usage.cpu_ns += usage->cpu_ns - cpu->charged.cpu_ns;
     cpu->usage.faults += usage->faults - cpu->charged.faults;
     cpu->usage.switches += usage->switches - cpu->charged.switches;
@@ -233,7 +241,8 @@ static __always_inline void settle(struct pf_abi_cpu *cpu, struct task_struct *t
         if (cpu->moved_task == cpu->task && is_within(&cpu->charged, &moved) &&
             is_within(&moved, &usage) && moved.cpu_ns >= cpu->entered_ns) {
             charge_up_to(cpu, task, &moved);
-            hand_over_to(cpu, task, AS_BUDGETED);
+            if (choose_owner(cpu, task))
+                pf_hand_over(cpu, AS_BUDGETED);
         }
         cpu->moved_task = 0;
     }
@@ -270,7 +279,8 @@ int BPF_PROG(pf_on_switch, bool preempt, struct task_struct *prev, struct task_s
         return 0;
     gaps = cpu->totals.unseen_switches;
     if (cpu->task != (__u64)prev) {
-        enter(cpu, prev, JUST_READ);
+        if (enter(cpu, prev))
+            pf_hand_over(cpu, JUST_READ);
         note_gap(cpu);
     }
     settle(cpu, prev, 1);
@@ -283,7 +293,8 @@ int BPF_PROG(pf_on_switch, bool preempt, struct task_struct *prev, struct task_s
     }
     if (cpu->totals.unseen_switches != gaps)
         hand_over_to_nobody(cpu, JUST_READ); /* the next task gets a segment that can be counted */
-    enter(cpu, next, AS_BUDGETED);
+    if (enter(cpu, next))
+        hand_over(cpu, AS_BUDGETED);
     unlock_cpu(cpu);
     return 0;
 }
@@ -316,8 +327,8 @@ int pf_flush(struct pf_abi_flush *request)
     for (__u32 way = 0; way < PF_ABI_WAYS; way++)
         pf_evict(cpu, way);
     pf_change_reads(cpu, kept);
-    if (is_tracked)
-        enter(cpu, task, JUST_READ);
+    if (is_tracked && enter(cpu, task))
+        pf_hand_over(cpu, JUST_READ);
     cpu->is_active = is_here;
     unlock_cpu(cpu);
     return 0;

@@ -55,12 +55,14 @@ static __always_inline __u64 budget_of(__u64 ns)
     return (ns * config.budget) >> PF_ABI_BUDGET_SHIFT;
 }
 
-static __always_inline void pay(struct pf_abi_cpu *cpu, __u64 elapsed_ns)
+/* Lets the debt drain for the time that has passed, and sets the threshold by what is left. */
+static __always_inline void drain_debt(struct pf_abi_cpu *cpu, __u64 now)
 {
-    __u64 drained = budget_of(elapsed_ns) * DRAIN_PERCENT / 100;
-    __u64 debt = (cpu->debt_ns > drained ? cpu->debt_ns - drained : 0) + cpu->cost_ns;
+    __u64 drained = budget_of(now - cpu->drained_at_ns) * DRAIN_PERCENT / 100;
+    __u64 debt = cpu->debt_ns > drained ? cpu->debt_ns - drained : 0;
     __u64 doublings;
 
+    cpu->drained_at_ns = now;
     cpu->debt_ns = debt;
     if (debt <= budget_of(FREE_DEBT_NS)) {
         cpu->threshold_ns = 0;
@@ -98,22 +100,17 @@ static __always_inline bool read_leader(struct pf_abi_cpu *cpu, __u64 index, boo
     return true;
 }
 
-/* Adds what one event counted since its last reading to `cell`, if there is one. */
-__noinline int pf_read_event(struct pf_abi_cpu *cpu, struct pf_abi_cell *cell, __u64 i,
-                             __u64 wall_ns)
+/* Adds what one event counted since its last reading to `cell`, by the segment's weight. */
+static __always_inline void read_event(struct pf_abi_cpu *cpu, struct pf_abi_cell *cell, __u64 i)
 {
-    struct pf_abi_read read;
+    struct pf_abi_read read = cpu->reads.items[i];
+    __u32 bit = 1U << i;
+    bool is_known = cpu->known & bit;
     __u64 index, value, before;
-    bool is_read, is_known;
-    __u32 bit;
+    bool is_read;
 
-    if (!cpu || i >= PF_ABI_READS)
-        return 0;
-    read = cpu->reads.items[i];
-    bit = 1U << i;
-    is_known = cpu->known & bit;
     if (read.kind == PF_ABI_MEMBER && is_known && !cpu->leader_step_ns)
-        return 0; /* its group has not run */
+        return; /* its group has not run */
 
     index = cpu->number * config.cells + read.cell;
     if (config.has_times && read.kind == PF_ABI_LEADER) {
@@ -123,7 +120,7 @@ __noinline int pf_read_event(struct pf_abi_cpu *cpu, struct pf_abi_cell *cell, _
         is_read = value < (__u64)-MAX_ERRNO;
         /* Without times, groups are pinned too. */
         if (read.kind == PF_ABI_LEADER)
-            cpu->leader_step_ns = is_known ? wall_ns : 0;
+            cpu->leader_step_ns = is_known ? cpu->step_ns : 0;
     }
     if (!is_read) {
         if (read.kind == PF_ABI_LEADER)
@@ -131,7 +128,7 @@ __noinline int pf_read_event(struct pf_abi_cpu *cpu, struct pf_abi_cell *cell, _
         cpu->totals.read_errors += !(cpu->failed & bit);
         cpu->failed |= bit;
         cpu->known &= ~bit;
-        return 0;
+        return;
     }
     if (read.kind == PF_ABI_LEADER)
         cpu->totals.group_running_ns += cpu->leader_step_ns;
@@ -141,44 +138,42 @@ __noinline int pf_read_event(struct pf_abi_cpu *cpu, struct pf_abi_cell *cell, _
     cpu->known |= bit;
     if (is_known && value < before) {
         cpu->totals.read_errors++;
-    } else if (is_known && cell) {
+    } else if (is_known) {
         cell->value += (value - before) * cpu->weight;
         cell->running_ns +=
-            (read.kind == PF_ABI_PINNED ? wall_ns : cpu->leader_step_ns) * cpu->weight;
+            (read.kind == PF_ABI_PINNED ? cpu->step_ns : cpu->leader_step_ns) * cpu->weight;
     }
-    return 0;
 }
 
-/* Reads every event, for the open segment's entry if there is one, and pays for it. */
-__noinline int pf_read_events(struct pf_abi_cpu *cpu, struct pf_abi_entry *entry)
+/*
+ * Reads every event, for the open segment's entry, and pays for it. The clock costs as much as an
+ * event does, so it is read only for a group's share of the time, or when the budget needs it.
+ */
+static __always_inline void read_events(struct pf_abi_cpu *cpu, struct pf_abi_entry *entry)
 {
-    __u64 now, wall_ns;
+    bool is_timed = !cpu->cost_ns || next_random(cpu) % TIME_ONE_READ_IN == 0;
+    bool is_in_debt = config.budget && cpu->debt_ns > budget_of(FREE_DEBT_NS);
+    __u64 now = is_timed || is_in_debt || cpu->reads.has_groups ? bpf_ktime_get_ns() : 0;
 
-    if (!cpu)
-        return 0;
-    now = bpf_ktime_get_ns();
-    wall_ns = now - cpu->read_at_ns;
+    cpu->step_ns = cpu->reads.has_groups ? now - cpu->read_at_ns : cpu->segment_ns + 1;
     cpu->read_at_ns = now;
-    if (entry) {
-        entry->sums.weighted_wall_ns += wall_ns * cpu->weight;
-        for (__u32 i = 0; i < PF_ABI_READS && i < cpu->reads.count; i++)
-            pf_read_event(cpu, &entry->cells[i], i, wall_ns);
-    } else {
-        for (__u32 i = 0; i < PF_ABI_READS && i < cpu->reads.count; i++)
-            pf_read_event(cpu, NULL, i, wall_ns);
-    }
-    if (cpu->threshold_ns || !cpu->cost_ns || next_random(cpu) % TIME_ONE_READ_IN == 0)
+    entry->sums.weighted_wall_ns += cpu->step_ns * cpu->weight;
+    for (__u32 i = 0; i < PF_ABI_READS && i < cpu->reads.count; i++)
+        read_event(cpu, &entry->cells[i], i);
+    if (is_timed)
         learn_cost(cpu, bpf_ktime_get_ns() - now);
     cpu->totals.read_ns += cpu->cost_ns;
-    if (config.budget)
-        pay(cpu, wall_ns);
-    return 0;
+    cpu->debt_ns += cpu->cost_ns;
+    if (config.budget && now)
+        drain_debt(cpu, now);
 }
 
 __noinline int pf_read_if_new(struct pf_abi_cpu *cpu, __u64 i)
 {
-    if (cpu && !(cpu->known >> (i % PF_ABI_READS) & 1))
-        pf_read_event(cpu, NULL, i, 0);
+    struct pf_abi_cell unused = {};
+
+    if (cpu && i < PF_ABI_READS && !(cpu->known >> i & 1))
+        read_event(cpu, &unused, i);
     return 0;
 }
 

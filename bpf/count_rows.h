@@ -88,27 +88,30 @@ static __always_inline __u32 take_slot(enum pf_abi_pool pool)
 }
 
 /* The owner's slot, which is new at first sight, or none if its pool is used up. */
-__noinline int pf_find_slot(struct pf_abi_owner *owner)
+__noinline int pf_find_slot(struct pf_abi_owner *wanted)
 {
+    struct pf_abi_owner owner;
     enum pf_abi_pool pool;
     struct pf_abi_row *row;
     __u32 *known;
     __u32 slot;
 
-    if (!owner)
+    if (!wanted)
         return PF_ABI_SLOT_NONE;
-    known = bpf_map_lookup_elem(&pf_slots, owner);
+    /* Linux 6.1 takes no map key from a global function's argument. */
+    owner = *wanted;
+    known = bpf_map_lookup_elem(&pf_slots, &owner);
     if (known)
         return (int)*known;
 
-    pool = owner->tid ? PF_ABI_POOL_TASKS : PF_ABI_POOL_CGROUPS;
-    slot = owner->tid ? take_slot(PF_ABI_POOL_TASKS) : take_slot(PF_ABI_POOL_CGROUPS);
+    pool = owner.tid ? PF_ABI_POOL_TASKS : PF_ABI_POOL_CGROUPS;
+    slot = owner.tid ? take_slot(PF_ABI_POOL_TASKS) : take_slot(PF_ABI_POOL_CGROUPS);
     if (slot == PF_ABI_SLOT_NONE)
         return PF_ABI_SLOT_NONE;
     row = find_row(slot);
     if (row) {
-        row->owner = *owner;
-        if (bpf_map_update_elem(&pf_slots, owner, &slot, BPF_NOEXIST) == 0) {
+        row->owner = owner;
+        if (bpf_map_update_elem(&pf_slots, &owner, &slot, BPF_NOEXIST) == 0) {
             __sync_lock_test_and_set(&row->is_taken, 1);
             return (int)slot;
         }
@@ -116,7 +119,7 @@ __noinline int pf_find_slot(struct pf_abi_owner *owner)
         bpf_map_push_elem(&pf_free_slots, &slot, 0);
     }
     __sync_fetch_and_add(&slots_taken[pool & 1], -1);
-    known = bpf_map_lookup_elem(&pf_slots, owner);
+    known = bpf_map_lookup_elem(&pf_slots, &owner);
     return known ? (int)*known : PF_ABI_SLOT_NONE;
 }
 

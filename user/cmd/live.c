@@ -88,17 +88,6 @@ static double parse_budget(struct argp_state *state, const char *option, const c
     return percent / 100;
 }
 
-static uint32_t parse_number(struct argp_state *state, const char *option, const char *text,
-                             long least, long most)
-{
-    char *end;
-    long number = strtol(text, &end, 10);
-
-    if (end == text || *end || number < least || number > most)
-        argp_error(state, "--%s takes a whole number from %ld to %ld", option, least, most);
-    return (uint32_t)number;
-}
-
 static void append(struct argp_state *state, const char *option, struct pf_live_list *list,
                    const char *item)
 {
@@ -144,7 +133,7 @@ static error_t parse_counting(int key, char *text, struct argp_state *state)
         return 0;
     case KEY_RESERVE_COUNTERS:
         options->reserved_counters =
-            parse_number(state, "reserve-counters", text, 0, PF_GROUP_MAX_EVENTS);
+            (uint32_t)pf_args_count(state, "reserve-counters", text, 0, PF_GROUP_MAX_EVENTS);
         return 0;
     case KEY_BUDGET:
         options->budget = parse_budget(state, "budget", text);
@@ -154,16 +143,19 @@ static error_t parse_counting(int key, char *text, struct argp_state *state)
         return 0;
     case KEY_SAMPLE:
         options->sample_hz =
-            text ? parse_number(state, "sample", text, 1, PF_SAMPLE_MAX_HZ) : PF_SAMPLE_DEFAULT_HZ;
+            text ? (uint32_t)pf_args_count(state, "sample", text, 1, PF_SAMPLE_MAX_HZ)
+                 : PF_SAMPLE_DEFAULT_HZ;
         return 0;
     case KEY_EXCLUDE_CPUS:
         parse_exclusion(state, options, text);
         return 0;
     case KEY_MAX_CGROUPS:
-        options->max_cgroups = parse_number(state, "max-cgroups", text, 1, PF_LIVE_MAX_SLOTS);
+        options->max_cgroups =
+            (uint32_t)pf_args_count(state, "max-cgroups", text, 1, PF_LIVE_MAX_SLOTS);
         return 0;
     case KEY_MAX_TASKS:
-        options->max_tasks = parse_number(state, "max-tasks", text, 1, PF_LIVE_MAX_SLOTS);
+        options->max_tasks =
+            (uint32_t)pf_args_count(state, "max-tasks", text, 1, PF_LIVE_MAX_SLOTS);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;

@@ -150,6 +150,7 @@ static void list_reads(const struct pf_counters *counters, int number, size_t gr
     struct pf_abi_reads *reads = &pf_tracer_cpu(counters->tracer, number)->next_reads;
 
     reads->count = 0;
+    reads->has_groups = lineup->group_count > 0;
     for (size_t i = 0; i < lineup->anchor.count; i++)
         reads->items[reads->count++] = (struct pf_abi_read){
             (uint16_t)cell_of(counters, lineup->anchor.events[i]), PF_ABI_PINNED};

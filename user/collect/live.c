@@ -176,17 +176,17 @@ static void time_turn(struct live *live)
     timerfd_settime(live->timer, 0, &when, NULL);
 }
 
-static int64_t own_cpu_ns(clockid_t clock)
+static int64_t process_cpu_ns(void)
 {
     struct timespec time;
 
-    clock_gettime(clock, &time);
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
     return time.tv_sec * PF_NS_PER_S + time.tv_nsec;
 }
 
 static void rotate(struct live *live)
 {
-    int64_t began_ns = own_cpu_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t began_ns = pf_clock_thread_cpu_ns();
     size_t turns = turns_in_round(live);
     bool is_samplers = sampler_takes_turns(live) && turns > 0 && ++live->turn % turns == 0;
 
@@ -195,7 +195,7 @@ static void rotate(struct live *live)
     pf_counters_rotate(live->counters, is_samplers);
     if (is_samplers)
         pf_sampler_start(live->sampler);
-    live->turn_cost_ns += (own_cpu_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns - live->turn_cost_ns) / 4;
+    live->turn_cost_ns += (pf_clock_thread_cpu_ns() - began_ns - live->turn_cost_ns) / 4;
     time_turn(live);
 }
 
@@ -253,7 +253,7 @@ static int judge_pmu(struct live *live, struct pf_snapshot *snapshot)
 static void read_totals(const struct live *live, uint64_t totals[PF_HEALTH_COUNT])
 {
     memset(totals, 0, PF_HEALTH_COUNT * sizeof(*totals));
-    totals[PF_HEALTH_SELF_CPU_NS] = (uint64_t)own_cpu_ns(CLOCK_PROCESS_CPUTIME_ID);
+    totals[PF_HEALTH_SELF_CPU_NS] = (uint64_t)process_cpu_ns();
     for (size_t cpu = 0; cpu < live->survey.topology->cpu_count; cpu++) {
         const struct pf_abi_totals *own = &pf_tracer_cpu(live->tracer, (int)cpu)->totals;
 
@@ -450,7 +450,7 @@ static int start_collector(struct live *live, const struct pf_live_options *opti
         return status;
     live->counters = pf_counters_new(survey->plan, &survey->layout, live->tracer, cpu_count);
     live->tally = pf_tally_new(&survey->layout);
-    live->slots = pf_slots_new(live->tracer, live->tally, live->names, options->follow_name);
+    live->slots = pf_slots_new(live->tracer, live->tally, live->names, options->followed);
     if (!live->counters || !live->tally || !live->slots)
         return pf_fail_memory(error);
     status = follow_cpus(live, error);

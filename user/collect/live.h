@@ -11,7 +11,7 @@
 
 #include <sys/types.h>
 
-#define PF_KIND_FOLLOWED "process" /* the label of the row that follow_pid asks for */
+#define PF_KIND_FOLLOWED "process" /* the label of a followed row */
 
 enum {
     PF_LIVE_MAX_REPEATS = 64, /* of an option that may be given many times */
@@ -49,7 +49,7 @@ struct pf_live_options {
 
     /* This process, and those that it starts from now on, get one row in place of their cgroups. */
     pid_t follow_pid;
-    const char *follow_name;
+    struct pf_entity *followed;
 };
 
 void pf_live_options_init(struct pf_live_options *options);

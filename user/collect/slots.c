@@ -1,7 +1,6 @@
 #include "user/collect/slots.h"
 
 #include "analysis/array.h"
-#include "user/collect/live.h"
 #include "user/units.h"
 
 #include <stdlib.h>
@@ -42,7 +41,7 @@ struct pf_slots {
 };
 
 struct pf_slots *pf_slots_new(struct pf_tracer *tracer, struct pf_tally *tally,
-                              struct pf_names *names, const char *followed_name)
+                              struct pf_names *names, struct pf_entity *followed)
 {
     const struct pf_abi_config *config = pf_tracer_config(tracer);
     size_t row_words = pf_abi_row_words(config->cells, config->places);
@@ -55,9 +54,8 @@ struct pf_slots *pf_slots_new(struct pf_tracer *tracer, struct pf_tally *tally,
     slots->names = names;
     slots->row_words = row_words;
     slots->other = pf_entity_new_cgroup(PF_NAME_OTHER);
-    slots->followed = pf_entity_new_cgroup(followed_name ? followed_name : "");
-    if (!slots->other || !slots->followed ||
-        pf_entity_set_label(slots->followed, PF_LABEL_KIND, PF_KIND_FOLLOWED) < 0) {
+    slots->followed = followed;
+    if (!slots->other) {
         pf_slots_free(slots);
         return NULL;
     }
@@ -71,7 +69,6 @@ void pf_slots_free(struct pf_slots *slots)
     for (size_t i = 0; i < slots->count; i++)
         pf_entity_unref(slots->items[i].entity);
     pf_entity_unref(slots->other);
-    pf_entity_unref(slots->followed);
     free(slots->items);
     free(slots);
 }

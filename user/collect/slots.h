@@ -11,9 +11,9 @@
 
 struct pf_slots;
 
-/* The tracer, the tally and the names are borrowed. NULL when out of memory. */
+/* The arguments are borrowed, and the last may be NULL. NULL when out of memory. */
 struct pf_slots *pf_slots_new(struct pf_tracer *tracer, struct pf_tally *tally,
-                              struct pf_names *names, const char *followed_name);
+                              struct pf_names *names, struct pf_entity *followed);
 void pf_slots_free(struct pf_slots *slots);
 
 /* Takes in names and ends. */

@@ -159,6 +159,33 @@ int pf_cgroup_mount_join(const struct pf_cgroup_mount *mount, const char *path, 
     return 0;
 }
 
+int pf_cgroup_mounts_locate(const struct pf_cgroup_mounts *mounts, const char *typed,
+                            char path[PATH_MAX])
+{
+    char directory[PATH_MAX];
+    struct stat status;
+    int found = 0;
+
+    snprintf(path, PATH_MAX, "/%s", typed + strspn(typed, "/"));
+    for (int i = 0; i < PF_HIERARCHY_COUNT; i++) {
+        const struct pf_cgroup_mount *mount = &mounts->of[i];
+        const char *rest = *mount->directory ? below(typed, mount->directory) : NULL;
+
+        if (rest)
+            snprintf(path, PATH_MAX, "%s%s", mount->subtree, *rest || *mount->subtree ? rest : "/");
+    }
+    for (size_t length = strlen(path); length > 1 && path[length - 1] == '/'; length--)
+        path[length - 1] = '\0';
+    for (int i = 0; i < PF_HIERARCHY_COUNT; i++) {
+        if (pf_cgroup_mount_join(&mounts->of[i], path, directory, sizeof(directory)) < 0)
+            continue;
+        if (stat(directory, &status) == 0 && S_ISDIR(status.st_mode))
+            return 0;
+        found = -ENOENT;
+    }
+    return found;
+}
+
 enum pf_hierarchy pf_cgroup_mounts_legacy(const struct pf_cgroup_mounts *mounts)
 {
     for (enum pf_hierarchy i = PF_HIERARCHY_UNIFIED + 1; i < PF_HIERARCHY_COUNT; i++) {

@@ -46,6 +46,13 @@ void pf_cgroup_mounts_read(FILE *cgroups, FILE *mountinfo, const char *root, boo
 int pf_cgroup_mount_join(const struct pf_cgroup_mount *mount, const char *path, char *out,
                          size_t size);
 
+/*
+ * Turns what a user typed into a path as in a snapshot: from the root, with or without its first
+ * slash, or a directory in a mount. -ENOENT if the mounts show that there is no such cgroup.
+ */
+int pf_cgroup_mounts_locate(const struct pf_cgroup_mounts *mounts, const char *typed,
+                            char path[PATH_MAX]);
+
 /* The v1 hierarchy that best tells containers apart, or PF_HIERARCHY_UNIFIED if there is none. */
 enum pf_hierarchy pf_cgroup_mounts_legacy(const struct pf_cgroup_mounts *mounts);
 

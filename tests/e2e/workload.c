@@ -1,0 +1,362 @@
+/*
+ * Jobs with known usage, for the collector's tests and benchmarks.
+ *
+ *   workload JOB COUNT CGROUP_DIR [OTHER_CGROUP_DIR]
+ *
+ * A job's processes are born in their cgroups, so what getrusage says of them is all that those
+ * cgroups did. It is printed as JSON.
+ */
+#include "analysis/array.h"
+#include "analysis/snapshot.h"
+#include "user/units.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    TRIPS_IN_CHUNK = 25
+};
+
+enum stage {
+    WORKING,
+    WAITING_FOR_MOVE,
+    MOVED
+};
+
+struct job {
+    long count;
+    const char *cgroup;
+    const char *other;
+};
+
+/* What a job's processes tell their parent. */
+static volatile struct shared {
+    enum stage stage;
+    long faults_before_move;
+    long ns_per_switch;
+    long pace_ns;
+    long cpu_ns;
+    long run_queue_ns[2];
+} * shared;
+
+static pid_t fork_into(const char *cgroup)
+{
+    int directory = open(cgroup, O_DIRECTORY | O_CLOEXEC);
+    struct clone_args args = {
+        .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (uint64_t)directory};
+    long pid = directory < 0 ? -1 : syscall(SYS_clone3, &args, sizeof(args));
+
+    if (pid < 0)
+        err(1, "cannot start a process in %s", cgroup);
+    close(directory);
+    if (pid == 0)
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    return (pid_t)pid;
+}
+
+static void reap(void)
+{
+    int status;
+
+    while (wait(&status) > 0) {
+        if (status != 0)
+            errx(1, "a process ended with status %#x", status);
+    }
+}
+
+static void fault(long times)
+{
+    static char *page;
+
+    if (!page)
+        page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (long i = 0; i < times; i++) {
+        *(volatile char *)page = 1;
+        madvise(page, 1, MADV_DONTNEED);
+    }
+}
+
+static void fault_for(long cpu_ms)
+{
+    clock_t end = clock() + cpu_ms * (CLOCKS_PER_SEC / 1000);
+
+    while (clock() < end)
+        fault(100);
+}
+
+static void move(pid_t pid, const char *cgroup)
+{
+    char path[4096];
+    FILE *file;
+
+    snprintf(path, sizeof(path), "%s/cgroup.procs", cgroup);
+    file = fopen(path, "we");
+    if (!file || fprintf(file, "%d\n", pid) < 0 || fclose(file) != 0)
+        err(1, "cannot move a process to %s", cgroup);
+}
+
+static const char *make_numbered(const char *parent, long number)
+{
+    static char path[4096];
+
+    snprintf(path, sizeof(path), "%s/%ld", parent, number);
+    if (mkdir(path, 0755) < 0)
+        err(1, "cannot make %s", path);
+    return path;
+}
+
+static void run_steady(const struct job *job)
+{
+    if (fork_into(job->cgroup) == 0) {
+        fault_for(job->count);
+        _exit(0);
+    }
+}
+
+/* It is left running, and spins without a system call once it has told its usage. */
+static void run_running(const struct job *job)
+{
+    if (fork_into(job->cgroup) == 0) {
+        prctl(PR_SET_PDEATHSIG, 0);
+        alarm(60);
+        fault_for(job->count);
+        shared->cpu_ns = pf_clock_thread_cpu_ns();
+        for (;;)
+            continue;
+    }
+    while (!shared->cpu_ns)
+        usleep(1000);
+    printf("{\"cpu_ns\": %ld}\n", shared->cpu_ns);
+    exit(0);
+}
+
+/* Pin these two to one CPU. */
+static void run_rivals(const struct job *job)
+{
+    for (int i = 0; i < 2; i++) {
+        char line[128] = "0 0";
+        FILE *file;
+
+        if (fork_into(job->cgroup) != 0)
+            continue;
+        fault_for(job->count);
+        file = fopen("/proc/self/schedstat", "re");
+        if (file && !fgets(line, sizeof(line), file))
+            _exit(1);
+        shared->run_queue_ns[i] = strtol(strchr(line, ' '), NULL, 10);
+        _exit(0);
+    }
+}
+
+static void run_sleeper(const struct job *job)
+{
+    if (fork_into(job->cgroup) != 0)
+        return;
+    for (long i = 0; i < job->count; i++) {
+        usleep(200);
+        fault(2);
+    }
+    _exit(0);
+}
+
+static void run_forks(const struct job *job)
+{
+    if (fork_into(job->cgroup) != 0)
+        return;
+    for (long i = 0; i < job->count; i++) {
+        if (fork() == 0)
+            _exit(0);
+        reap();
+    }
+    _exit(0);
+}
+
+static void run_churn(const struct job *job)
+{
+    for (long i = 0; i < job->count; i++) {
+        const char *cgroup = make_numbered(job->cgroup, i);
+
+        if (fork_into(cgroup) == 0) {
+            fault(50);
+            _exit(0);
+        }
+        reap();
+        while (rmdir(cgroup) < 0 && errno == EBUSY)
+            usleep(100);
+    }
+}
+
+/* It makes no faults during the move, so that each side's are known, but never leaves its CPU. */
+static void run_moved(const struct job *job)
+{
+    pid_t pid = fork_into(job->cgroup);
+    struct rusage usage;
+
+    if (pid == 0) {
+        fault_for(job->count);
+        getrusage(RUSAGE_SELF, &usage);
+        shared->faults_before_move = usage.ru_minflt + usage.ru_majflt;
+        shared->stage = WAITING_FOR_MOVE;
+        while (shared->stage != MOVED)
+            continue;
+        fault_for(job->count);
+        _exit(0);
+    }
+    while (shared->stage != WAITING_FOR_MOVE)
+        usleep(1000);
+    move(pid, job->other);
+    shared->stage = MOVED;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static void pass_byte(int from, int to, long faults)
+{
+    char byte = 0;
+
+    fault(faults);
+    if (write(to, &byte, 1) != 1 || read(from, &byte, 1) != 1)
+        _exit(0); /* the other side is done */
+}
+
+static int64_t time_chunk(int from, int to, long faults)
+{
+    int64_t began_ns = pf_clock_monotonic_ns();
+
+    for (int i = 0; i < TRIPS_IN_CHUNK; i++)
+        pass_byte(from, to, faults);
+    return pf_clock_monotonic_ns() - began_ns;
+}
+
+/*
+ * A shared machine changes its speed from one moment to the next. So each chunk of trips follows
+ * one in which this process passes the byte to itself, which no tool slows. That gives the pace,
+ * and the result is the median of the tenth of the chunks that had the best pace.
+ */
+static void time_trips(long trips, int from, int to, long faults)
+{
+    size_t count = (size_t)(trips / TRIPS_IN_CHUNK) + 1, kept = count / 10 + 1;
+    int64_t(*chunks)[2] = calloc(count, sizeof(*chunks));
+    int own[2];
+
+    if (!chunks || pipe(own) < 0)
+        _exit(1);
+    for (size_t i = 0; i < count; i++) {
+        chunks[i][0] = time_chunk(own[0], own[1], 0);
+        chunks[i][1] = time_chunk(from, to, faults);
+    }
+    qsort(chunks, count, sizeof(*chunks), compare_times);
+    shared->pace_ns = chunks[kept / 2][0] / TRIPS_IN_CHUNK;
+    for (size_t i = 0; i < kept; i++)
+        chunks[i][0] = chunks[i][1];
+    qsort(chunks, kept, sizeof(*chunks), compare_times);
+    shared->ns_per_switch = chunks[kept / 2][0] / TRIPS_IN_CHUNK / 2;
+    _exit(0);
+}
+
+static void bounce(const struct job *job, long faults)
+{
+    int there[2], back[2];
+    char byte;
+
+    if (pipe(there) < 0 || pipe(back) < 0)
+        err(1, "pipe");
+    signal(SIGPIPE, SIG_IGN);
+    if (fork_into(job->cgroup) == 0)
+        time_trips(job->count, back[0], there[1], faults);
+    close(there[1]);
+    if (fork_into(job->other) == 0) {
+        while (read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1)
+            fault(2 * faults);
+        _exit(0);
+    }
+}
+
+/* Pin these two to one CPU. */
+static void run_bounce(const struct job *job)
+{
+    bounce(job, 0);
+}
+
+static void run_faulting_bounce(const struct job *job)
+{
+    bounce(job, 1);
+}
+
+/* One process in each of many cgroups, waking twice a second until this one is killed. */
+static void run_crowd(const struct job *job)
+{
+    for (long i = 0; i < job->count; i++) {
+        if (fork_into(make_numbered(job->cgroup, i)) != 0)
+            continue;
+        for (;;) {
+            fault(1);
+            usleep(500000);
+        }
+    }
+    puts("ready");
+    fflush(stdout);
+}
+
+static void print_usage_of_children(void)
+{
+    struct rusage usage;
+
+    getrusage(RUSAGE_CHILDREN, &usage);
+    printf("{\"cpu_ns\": %ld, \"page_faults\": %ld, \"context_switches\": %ld, "
+           "\"faults_before_move\": %ld, \"ns_per_switch\": %ld, \"run_queue_ns\": %ld, "
+           "\"pace_ns\": %ld}\n",
+           (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * PF_NS_PER_S +
+               (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000,
+           usage.ru_minflt + usage.ru_majflt, usage.ru_nvcsw + usage.ru_nivcsw,
+           shared->faults_before_move, shared->ns_per_switch,
+           shared->run_queue_ns[0] + shared->run_queue_ns[1], shared->pace_ns);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(const struct job *job);
+    } jobs[] = {
+        {"steady", run_steady},                   /* COUNT: ms of CPU time */
+        {"running", run_running},                 /* likewise */
+        {"rivals", run_rivals},                   /* likewise, for each of two */
+        {"sleeper", run_sleeper},                 /* sleeps of 200 us */
+        {"forks", run_forks},                     /* processes */
+        {"churn", run_churn},                     /* cgroups made and removed */
+        {"moved", run_moved},                     /* ms of CPU time in each cgroup */
+        {"bounce", run_bounce},                   /* round trips of a byte */
+        {"faulting-bounce", run_faulting_bounce}, /* likewise */
+        {"crowd", run_crowd},                     /* cgroups */
+    };
+
+    shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    for (size_t i = 0; argc >= 4 && i < PF_LENGTH(jobs); i++) {
+        if (strcmp(argv[1], jobs[i].name) == 0) {
+            jobs[i].run(&(struct job){strtol(argv[2], NULL, 10), argv[3], argv[argc - 1]});
+            reap();
+            print_usage_of_children();
+            return 0;
+        }
+    }
+    errx(2, "usage: workload JOB COUNT CGROUP_DIR [OTHER_CGROUP_DIR]");
+}

@@ -1,0 +1,14 @@
+/* Starting a command from cold CPU caches. It needs no privilege, and leaves the page cache alone.
+ */
+#ifndef PF_USER_CMD_COLD_CACHES_H
+#define PF_USER_CMD_COLD_CACHES_H
+
+#include "user/error.h"
+
+/*
+ * Displaces what the caches of the CPUs that this process may use hold: each LLC with four times
+ * its size, and each core's own with a part of the same buffer.
+ */
+int pf_cold_caches_flush(struct pf_error *error);
+
+#endif
