@@ -11,9 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#pragma weak pf_top_run
-#pragma weak pf_top_argp
-
 enum {
     KEY_LIST = 256,
     KEY_DURATION,
@@ -94,8 +91,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->output;
-        if (&pf_top_argp)
-            state->child_inputs[1] = &options->top;
+        state->child_inputs[1] = &options->top;
         return 0;
     case KEY_LIST:
         options->list = true;
@@ -224,8 +220,7 @@ static int show(struct pf_source *source, const struct options *options, struct 
                                  .begin_ns = options->sim.start_ns +
                                              (int64_t)first_shown_s(&options->sim) * PF_NS_PER_S};
 
-    return pf_top_run ? pf_top_run(&input, &options->top, error)
-                      : pf_fail(error, ENOSYS, "give -o FILE");
+    return pf_top_run(&input, &options->top, error);
 }
 
 /* Unless it is told otherwise, the recording ends now, and the screen opens on the present. */

@@ -11,6 +11,7 @@ enum {
     PAGE_LINES = 64,    /* the prefetcher stops at the end of a page, */
     TRAINING_LINES = 2, /* and sees so many misses in the next before it starts again */
     PREFETCH_DEGREE = 4,
+    PACE_BURST = 16, /* lines that a capped thread may save up */
     SAMPLE_PERIOD = 29
 };
 
@@ -132,7 +133,8 @@ static struct pf_sim_reply fetch(struct pf_sim_core *core, struct pf_sim_memory 
     count_served(tally, &by_request[request], reply.tier);
     if (reply.tier != PF_TIER_UNKNOWN) {
         tally[PF_SIG_WRITES_MEMORY] += is_rfo;
-        core->paced_until = larger(core->paced_until, core->now) + core->work.pace_ns;
+        core->paced_until = larger(core->paced_until, core->now - PACE_BURST * core->work.pace_ns) +
+                            core->work.pace_ns;
     }
     tally[PF_SIG_WRITES_OFFCORE] += is_rfo;
     if (request == PF_SIM_DEMAND)

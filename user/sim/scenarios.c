@@ -55,7 +55,7 @@ TENANT(mixed_flows, BENCH("flows", 4),
        .phases = {PHASE(0, mixed_flow, 1, 0.2), PHASE(10, mixed_flow, 1, 0.4), PHASE(20, mixed_flow, 1, 0.6),
                   PHASE(30, mixed_flow, 1, 0.8), PHASE(40, mixed_flow, 1, 1)});
 TENANT(key_value, BENCH("kv", 8), .phases = {PHASE(0, key_value, 4, 1)});
-TENANT(rival_flows, BENCH("streams", 8), .phases = {PHASE(20, scan, 28, 1)});
+TENANT(rival_flows, BENCH("streams", 8), .phases = {PHASE(20, scan, 17, 1)});
 TENANT(flow_a, BENCH("flow-a", 4), .phases = {PHASE(0, light_sweep, 4, 1)});
 TENANT(flow_b, BENCH("flow-b", 4), .phases = {PHASE(0, random_update, 3, 1)});
 TENANT(flow_c, BENCH("flow-c", 4), .phases = {PHASE(0, heavy_sweep, 6, 1)});

@@ -49,11 +49,10 @@ static void sift_down(struct sim *sim, size_t at)
     sim->heap[at] = moving;
 }
 
-static void apply_change(const struct pf_sim_change *change, uint32_t threads,
-                         struct pf_sim_work *work)
+static void apply_change(const struct pf_sim_change *change, double cpus, struct pf_sim_work *work)
 {
     if (change->kind == PF_SIM_CAP)
-        work->pace_ns = LINE_BYTES * (double)PF_NS_PER_S * threads / change->bytes_per_s;
+        work->pace_ns = LINE_BYTES * (double)PF_NS_PER_S * cpus / change->bytes_per_s;
     if (change->kind != PF_SIM_MOVE)
         return;
     work->far_share = change->tier == PF_TIER_DRAM ? 0 : 1;
@@ -82,7 +81,7 @@ static void start_threads(struct sim *sim, size_t index)
                                .far_share = phase->far_share};
 
     if (change->tenant == index)
-        apply_change(change, phase->threads, &work);
+        apply_change(change, phase->threads * pf_sim_container_duty(container), &work);
     for (struct pf_sim_core *core = container->cores; core < container->cores + phase->threads;
          core++) {
         core->work = work;
