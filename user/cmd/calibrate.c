@@ -102,8 +102,7 @@ static int choose_effort(const struct job *job, const struct pf_node *node,
                          struct pf_effort *effort, struct pf_error *error)
 {
     const struct options *options = job->options;
-    uint64_t spare =
-        pf_topology_free_bytes(options->hardware.root ? options->hardware.root : "", node) / 2;
+    uint64_t spare = pf_topology_free_bytes(job->hardware.root, node) / 2;
     uint64_t wanted = (options->quick ? 2 : 4) * socket_llc_bytes(job);
     uint64_t least = options->quick ? 16 * MIB : 256 * MIB;
 
@@ -282,7 +281,7 @@ static int calibrate(struct job *job, struct pf_schema *schema, struct pf_error 
 
 int pf_cmd_calibrate(int argc, char **argv)
 {
-    struct options options = {.hardware = {.profile = PF_PROFILE_FULL, .skip_calibration = true},
+    struct options options = {.hardware = {.skip_calibration = true},
                               .output = PF_CALIBRATION_PATH};
     struct pf_error error;
 

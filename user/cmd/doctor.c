@@ -44,13 +44,12 @@ static const struct argp argp = {
            "options as the live commands. The exit status is 1 if pfbpf cannot count this host.\n\n"
            "Examples:\n"
            "  sudo pfbpf doctor\n"
-           "  sudo pfbpf doctor --profile full --list",
+           "  sudo pfbpf doctor --profile minimal --list",
     .children = (const struct argp_child[]){{.argp = &pf_counting_argp}, {0}},
 };
 
 static int examine(struct pf_diagnosis *diagnosis, struct pf_error *error)
 {
-    const char *root = diagnosis->options->root ? diagnosis->options->root : "";
     struct pf_hardware *hardware = &diagnosis->hardware;
 
     if (!(diagnosis->schema = pf_schema_new(PF_ORIGIN_LIVE)))
@@ -60,8 +59,8 @@ static int examine(struct pf_diagnosis *diagnosis, struct pf_error *error)
     if (status)
         return status;
     diagnosis->paranoid =
-        pf_sysfs_number(INT64_MIN, "%s/proc/sys/kernel/perf_event_paranoid", root);
-    pf_probe_all(root, diagnosis->checks);
+        pf_sysfs_number(INT64_MIN, "%s/proc/sys/kernel/perf_event_paranoid", hardware->root);
+    pf_probe_all(diagnosis->options->root, diagnosis->checks);
     diagnosis->check_count = PF_CHECK_COUNT;
     pf_trial_run(hardware->plan, hardware->topology, diagnosis->schema, &diagnosis->trial);
     pf_doctor_check_hardware(diagnosis);

@@ -3,6 +3,7 @@
 #include "user/units.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 enum {
     KEY_CPU = 0x4800,
@@ -15,6 +16,19 @@ enum {
     KEY_CALIBRATION
 };
 
+enum {
+    MAX_GENERAL_COUNTERS = 8
+};
+
+static const char *check_root(const struct argp_state *state, const char *path)
+{
+    struct stat about;
+
+    if (stat(path, &about) != 0 || !S_ISDIR(about.st_mode))
+        argp_error(state, "--host-root takes the directory at which the host's / is mounted");
+    return strcmp(path, "/") == 0 ? "" : path;
+}
+
 static void remember(const struct argp_state *state, const char **list, size_t *count,
                      const char *text)
 {
@@ -26,10 +40,13 @@ static void remember(const struct argp_state *state, const char **list, size_t *
 
 static error_t parse_hardware(int key, char *argument, struct argp_state *state)
 {
-    static const char *const counts[] = {"0", "1", "2", "3", "4"};
     struct pf_hardware_options *options = state->input;
 
     switch (key) {
+    case ARGP_KEY_INIT:
+        options->root = "";
+        options->profile = PF_PROFILE_FULL;
+        return 0;
     case KEY_CPU:
         options->cpu = argument;
         return 0;
@@ -40,11 +57,11 @@ static error_t parse_hardware(int key, char *argument, struct argp_state *state)
         remember(state, options->node_tiers, &options->node_tier_count, argument);
         return 0;
     case KEY_RESERVE_COUNTERS:
-        options->reserved_counters = (uint32_t)pf_args_choose(
-            state, "--reserve-counters", argument, counts, sizeof counts / sizeof *counts);
+        options->reserved_counters =
+            (uint32_t)pf_args_count(state, "reserve-counters", argument, 0, MAX_GENERAL_COUNTERS);
         return 0;
     case KEY_HOST_ROOT:
-        options->root = strcmp(argument, "/") == 0 ? "" : argument;
+        options->root = check_root(state, argument);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -62,8 +79,7 @@ static const struct argp_option hardware_options[] = {
      "Say that memory nodes are dram or cxl, such as 2-3=cxl (repeatable)", 0},
     {"reserve-counters", KEY_RESERVE_COUNTERS, "N", 0,
      "Leave N general counters of each CPU to other tools (default 0)", 0},
-    {"host-root", KEY_HOST_ROOT, "DIR", 0, "Where the host's files are, when run in a container",
-     0},
+    {"host-root", KEY_HOST_ROOT, "DIR", 0, "In a container: where the host's / is mounted", 0},
     {0},
 };
 
@@ -100,7 +116,7 @@ static const struct argp_option counting_options[] = {
     {"events", 'e', "LIST", 0,
      "Count these in place of the profile: perf's names, pmu/term=value/ forms, or signals", 0},
     {"profile", KEY_PROFILE, "NAME", 0,
-     "minimal (default: enough for culprit and victim) or full (the whole path map)", 0},
+     "full (the default) counts the whole path map; minimal, enough for culprit and victim", 0},
     {"tier", KEY_TIER, "NAME=LATENCY[,BANDWIDTH]", 0,
      "A tier's unloaded speed, such as cxl=350ns,18GB/s (repeatable)", 0},
     {"calibration", KEY_CALIBRATION, "FILE", 0,

@@ -8,7 +8,7 @@
 /*
  * Child parsers, whose input is a struct pf_hardware_options. The first has --cpu, --define-event,
  * --node-tier, --reserve-counters and --host-root. The second has those, and -e, --profile, --tier
- * and --calibration.
+ * and --calibration. Each sets the root to "" and the profile to full before it reads any option.
  */
 extern const struct argp pf_hardware_argp;
 extern const struct argp pf_counting_argp;

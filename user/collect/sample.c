@@ -4,6 +4,7 @@
 #include "user/collect/sample_event.h"
 #include "user/collect/sample_facts.h"
 #include "user/collect/sample_rules.h"
+#include "user/units.h"
 
 #include "sample.skel.h"
 
@@ -12,7 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 
 enum {
     ENTRIES_PER_CPU = 256,
@@ -46,22 +46,14 @@ struct pf_sampler {
     } values;
 };
 
-static uint64_t thread_cpu_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (uint64_t)(now.tv_sec * PF_NS_PER_S + now.tv_nsec);
-}
-
 static int on_notice(void *context, void *data, size_t size)
 {
     struct pf_sampler *sampler = context;
-    uint64_t begin_ns = thread_cpu_ns();
+    uint64_t begin_ns = (uint64_t)pf_clock_thread_cpu_ns();
 
     if (size == sizeof(struct pf_sample_stack) && sampler->loader_ns < MAX_LEARNING_NS)
         pf_sample_learn_stack(sampler->symbols, data);
-    sampler->loader_ns += thread_cpu_ns() - begin_ns;
+    sampler->loader_ns += (uint64_t)pf_clock_thread_cpu_ns() - begin_ns;
     return 0;
 }
 
@@ -297,7 +289,7 @@ int pf_sampler_fill(struct pf_sampler *sampler, struct pf_snapshot *snapshot,
     /* With the events off, nothing is added to an entry between its reading and its removal. */
     set_running(sampler, false);
     pf_sampler_service(sampler);
-    begin_ns = thread_cpu_ns();
+    begin_ns = (uint64_t)pf_clock_thread_cpu_ns();
     status = pf_sample_facts_begin(&facts);
     if (!status)
         status = drain(sampler, sampler->object->maps.tallies, &facts);
@@ -308,7 +300,7 @@ int pf_sampler_fill(struct pf_sampler *sampler, struct pf_snapshot *snapshot,
         status = follow_memory(sampler, snapshot->duration_ns);
     snapshot->health[PF_HEALTH_SAMPLE_DROPS] += sampler->object->bss->drops;
     sampler->object->bss->drops = 0;
-    sampler->loader_ns += thread_cpu_ns() - begin_ns;
+    sampler->loader_ns += (uint64_t)pf_clock_thread_cpu_ns() - begin_ns;
     keep_budget(sampler, snapshot->duration_ns);
     set_running(sampler, was_running);
     return status ? pf_fail(error, EIO, "cannot read the samples: %s", strerror(-status)) : 0;

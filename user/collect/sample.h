@@ -50,7 +50,7 @@ typedef struct pf_entity *(*pf_sampler_cgroup_fn)(uint64_t key, void *context);
 
 /*
  * Once a snapshot, when it has its rows: adds the samples to those of cgroups and tasks, and the
- * drops to its health. Samples of a cgroup that has no row are left out.
+ * drops to its health. Samples of a cgroup that has no row are among the drops.
  */
 int pf_sampler_fill(struct pf_sampler *sampler, struct pf_snapshot *snapshot,
                     pf_sampler_cgroup_fn cgroup_of, void *context, struct pf_error *error);

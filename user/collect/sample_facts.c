@@ -206,8 +206,12 @@ int pf_sample_facts_add(struct pf_sample_facts *facts, const struct pf_sample_ke
     struct pf_row *rows[2];
     int status = 0;
 
-    if (!position)
+    if (!position) {
+        /* Each sample is in one entry of this kind. */
+        if (key->kind == PF_TALLY_STACK)
+            facts->snapshot->health[PF_HEALTH_SAMPLE_DROPS] += weight->samples;
         return 0;
+    }
     rows[0] = facts->snapshot->tables[PF_TABLE_CGROUPS].rows[*position];
     rows[1] = find_task(facts, (int32_t)key->tid, cgroup, stack ? stack->comm : NULL);
     if (key->kind == PF_TALLY_STACK)

@@ -30,14 +30,25 @@ void pf_calibration_free(struct pf_calibration *calibration)
     free(calibration);
 }
 
+/* The event of a sum is written "A + B". */
+static bool has_part(const char *sum, const char *event)
+{
+    size_t length = strlen(event);
+
+    for (const char *at = strstr(sum, event); at; at = strstr(at + 1, event))
+        if ((at == sum || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+            return true;
+    return false;
+}
+
 const char *pf_calibration_why_failed(const struct pf_calibration *calibration,
                                       enum pf_signal signal, const char *event)
 {
     for (size_t i = 0; calibration && i < calibration->test_count; i++) {
         const struct pf_event_test *test = &calibration->tests[i];
 
-        /* The event of a sum lists all its parts. */
-        if (test->result == PF_TEST_FAILED && test->signal == signal && strstr(test->event, event))
+        if (test->result == PF_TEST_FAILED && test->signal == signal &&
+            has_part(test->event, event))
             return test->reason;
     }
     return NULL;
@@ -154,9 +165,32 @@ static size_t find_name(const char *const *names, size_t count, const char *name
 {
     size_t i = 0;
 
-    while (i < count && strcmp(names[i], name) != 0)
+    while (i < count && strcasecmp(names[i], name) != 0)
         i++;
     return i;
+}
+
+static int read_speed(const json_t *value, int32_t node, double *speed, struct pf_error *why)
+{
+    *speed = json_number_value(value);
+    if (*speed > 0 || json_is_null(value))
+        return 0;
+    return pf_fail(why, EINVAL, "a speed of node %d is neither null nor a number above 0", node);
+}
+
+static int read_loaded(const json_t *points, struct pf_node_run *run, struct pf_error *why)
+{
+    json_error_t problem;
+
+    for (; run->loaded_count < json_array_size(points) && run->loaded_count < PF_LOAD_STEPS;
+         run->loaded_count++) {
+        struct pf_load_point *point = &run->loaded[run->loaded_count];
+
+        if (json_unpack_ex(json_array_get(points, run->loaded_count), &problem, 0, "{sF sF}",
+                           "bytes_per_s", &point->bytes_per_s, "latency_ns", &point->latency_ns))
+            return pf_fail(why, EINVAL, "an entry of \"loaded\" is damaged: %s", problem.text);
+    }
+    return 0;
 }
 
 static int read_run(json_t *item, struct pf_calibration *calibration, struct pf_error *why)
@@ -166,18 +200,23 @@ static int read_run(json_t *item, struct pf_calibration *calibration, struct pf_
     const char *tier;
     json_t *latency;
     json_t *bandwidth;
+    json_t *loaded = NULL;
+    json_int_t buffer_bytes = 0;
+    int threads = 0;
 
-    if (json_unpack_ex(item, &problem, 0, "{si si ss so so}", "node", &run.node, "from_socket",
-                       &run.from_socket, "tier", &tier, "latency_ns", &latency, "bytes_per_s",
-                       &bandwidth))
+    if (json_unpack_ex(item, &problem, 0, "{si si ss so so s?I s?i s?o}", "node", &run.node,
+                       "from_socket", &run.from_socket, "tier", &tier, "latency_ns", &latency,
+                       "bytes_per_s", &bandwidth, "buffer_bytes", &buffer_bytes, "threads",
+                       &threads, "loaded", &loaded))
         return pf_fail(why, EINVAL, "an entry of \"memory\" is damaged: %s", problem.text);
-    run.tier = (enum pf_tier)find_name(pf_tier_names, PF_TIER_COUNT, tier);
-    run.latency_ns = json_number_value(latency);
-    run.bytes_per_s = json_number_value(bandwidth);
-    if (!(run.latency_ns > 0 || json_is_null(latency)) ||
-        !(run.bytes_per_s > 0 || json_is_null(bandwidth)))
-        return pf_fail(why, EINVAL, "a speed of node %d is neither null nor a number above 0",
-                       run.node);
+    run.tier = (enum pf_tier)find_name(pf_tier_names, PF_TIER_UNKNOWN + 1, tier);
+    run.buffer_bytes = (uint64_t)buffer_bytes;
+    run.threads = (uint32_t)threads;
+    if (run.tier > PF_TIER_UNKNOWN)
+        return pf_fail(why, EINVAL, "the tier '%s' is not dram, remote, cxl or unknown", tier);
+    if (read_speed(latency, run.node, &run.latency_ns, why) ||
+        read_speed(bandwidth, run.node, &run.bytes_per_s, why) || read_loaded(loaded, &run, why))
+        return -EINVAL;
     if (PF_RESERVE(calibration->runs, calibration->run_capacity, calibration->run_count + 1))
         return pf_fail_memory(why);
     calibration->runs[calibration->run_count++] = run;
@@ -192,17 +231,26 @@ static int read_test(json_t *item, struct pf_calibration *calibration, struct pf
     const char *event;
     const char *result;
     const char *reason;
+    json_t *counts = NULL;
+    int inferred = 0;
 
-    if (json_unpack_ex(item, &problem, 0, "{ss ss ss ss}", "signal", &signal, "event", &event,
-                       "result", &result, "reason", &reason))
+    if (json_unpack_ex(item, &problem, 0, "{ss ss ss ss s?b s?o}", "signal", &signal, "event",
+                       &event, "result", &result, "reason", &reason, "inferred", &inferred,
+                       "counts_per_access", &counts))
         return pf_fail(why, EINVAL, "an entry of \"events\" is damaged: %s", problem.text);
     test.signal = pf_signal_find(signal);
+    test.inferred = inferred;
     test.result =
         (enum pf_test_result)find_name(pf_test_result_names, PF_TEST_RESULT_COUNT, result);
     if (test.result == PF_TEST_RESULT_COUNT)
         return pf_fail(why, EINVAL, "the result '%s' is not passed, failed or untested", result);
     if (test.signal == PF_SIG_UNKNOWN) /* of a later release */
         return 0;
+    for (size_t tier = 0; tier < PF_TIER_COUNT; tier++) {
+        const json_t *count = json_object_get(counts, pf_tier_names[tier]);
+
+        test.per_access[tier] = json_is_number(count) ? json_number_value(count) : NAN;
+    }
     snprintf(test.event, sizeof test.event, "%s", event);
     snprintf(test.reason, sizeof test.reason, "%s", reason);
     if (PF_RESERVE(calibration->tests, calibration->test_capacity, calibration->test_count + 1))
@@ -265,10 +313,19 @@ static int read_file(const char *path, const struct pf_host *host,
 
     if (stat(path, &about))
         return pf_fail(why, EINVAL, "%s", strerror(errno));
+    if (S_ISDIR(about.st_mode))
+        return pf_fail(why, EINVAL, "%s", strerror(EISDIR));
     if (about.st_size > MAX_FILE_BYTES)
         return pf_fail(why, EINVAL, "it is over %d MiB", MAX_FILE_BYTES >> 20);
-    json_t *document = json_load_file(path, 0, &problem);
+    FILE *file = fopen(path, "re");
 
+    if (!file)
+        return pf_fail(why, EINVAL, "%s", strerror(errno));
+    /* Some editors put a byte order mark first. */
+    (void)!fscanf(file, "\xef\xbb\xbf");
+    json_t *document = json_loadf(file, JSON_REJECT_DUPLICATES, &problem);
+
+    fclose(file);
     if (!document)
         return problem.line > 0 ? pf_fail(why, EINVAL, "line %d: %s", problem.line, problem.text)
                                 : pf_fail(why, EINVAL, "%s", problem.text);
@@ -297,11 +354,15 @@ static void apply(const struct pf_calibration *calibration, struct pf_host *host
         const struct pf_node *node = pf_host_find_node(host, run->node);
         struct pf_speed speed = speed_of(run->latency_ns, run->bytes_per_s);
 
-        if (run->tier == PF_TIER_REMOTE && run->latency_ns > 0) {
-            remote_ns += (run->latency_ns - remote_ns) / ++remote_runs;
+        if (run->tier == PF_TIER_REMOTE) {
+            if (run->latency_ns > 0)
+                remote_ns += (run->latency_ns - remote_ns) / ++remote_runs;
             remote_bytes_per_s = fmax(remote_bytes_per_s, run->bytes_per_s);
         } else if (node) {
             pf_speed_adopt(&host->nodes[node - host->nodes].speed, &speed);
+            /* What --node-tier told `calibrate` need not be said again. */
+            if (node->tier == PF_TIER_UNKNOWN)
+                host->nodes[node - host->nodes].tier = run->tier;
         }
     }
     struct pf_speed remote = speed_of(remote_ns, remote_bytes_per_s);

@@ -151,21 +151,13 @@ void pf_arena_pass(struct pf_arena *arena, enum pf_access access)
         *(volatile char *)(arena->chain + (size_t)arena->order[i] * LINK_BYTES + sizeof link) = 1;
 }
 
-static double thread_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
-
 /* On the thread's own clock, so that being preempted adds nothing. */
 static double time_chase(struct pf_arena *arena)
 {
-    double begin_ns = thread_ns();
+    double begin_ns = (double)pf_clock_thread_cpu_ns();
 
     pf_arena_pass(arena, PF_ACCESS_CHASE);
-    return (thread_ns() - begin_ns) / arena->effort.accesses;
+    return ((double)pf_clock_thread_cpu_ns() - begin_ns) / arena->effort.accesses;
 }
 
 static void *read_until_stopped(void *argument)

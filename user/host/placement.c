@@ -3,10 +3,10 @@
 #include "analysis/array.h"
 #include "user/host/placement_trace.h"
 #include "user/host/placement_tree.h"
+#include "user/units.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum {
     MAX_CREDIT_S = 30, /* the budget of this long may be spent at once */
@@ -39,14 +39,6 @@ struct pf_placement {
     uint64_t ownerless[PF_MOVE_COUNT];
     const struct pf_host *host; /* during a fill */
 };
-
-static double thread_cpu_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec * PF_NS_PER_S + (double)now.tv_nsec;
-}
 
 static int finish_sweep(struct pf_tree *tree)
 {
@@ -249,7 +241,7 @@ static int read_urgent(struct pf_placement *placement, const struct pf_table *ta
         if (!is_urgent(pf_tree_find(&placement->tree, cgroup)))
             continue;
         status = pf_tree_refresh(&placement->tree, cgroup);
-        if (thread_cpu_ns() >= deadline_ns)
+        if ((double)pf_clock_thread_cpu_ns() >= deadline_ns)
             break;
     }
     return status;
@@ -260,7 +252,7 @@ static int read_within_budget(struct pf_placement *placement, const struct pf_sn
 {
     struct pf_tree *tree = &placement->tree;
     double most_ns = placement->budget * MAX_CREDIT_S * PF_NS_PER_S;
-    double begin_ns = thread_cpu_ns();
+    double begin_ns = (double)pf_clock_thread_cpu_ns();
     uint64_t sweeps = tree->sweeps;
     int status;
 
@@ -274,10 +266,10 @@ static int read_within_budget(struct pf_placement *placement, const struct pf_sn
     /* At least one step, so that the sweep never starves. */
     while (!status && tree->sweeps == sweeps) {
         status = pf_tree_step(tree);
-        if (thread_cpu_ns() - begin_ns >= placement->credit_ns)
+        if ((double)pf_clock_thread_cpu_ns() - begin_ns >= placement->credit_ns)
             break;
     }
-    placement->credit_ns -= thread_cpu_ns() - begin_ns;
+    placement->credit_ns -= (double)pf_clock_thread_cpu_ns() - begin_ns;
     return status;
 }
 

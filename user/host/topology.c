@@ -1,5 +1,6 @@
 #include "user/host/topology.h"
 
+#include "analysis/array.h"
 #include "user/host/topology_cxl.h"
 #include "user/units.h"
 
@@ -324,18 +325,20 @@ static struct pf_speed sum_tier(const struct pf_host *host, enum pf_tier tier)
         sum.bandwidth_from = weaker(sum.bandwidth_from, speed->bandwidth_from);
     }
     sum.bytes_per_s /= fmax(tier == PF_TIER_DRAM ? fmin(host->sockets, nodes) : nodes, 1);
-    if (lacks_bandwidth)
+    if (lacks_bandwidth) {
+        sum.bytes_per_s = 0;
         sum.bandwidth_from = PF_FROM_NOWHERE;
+    }
     return sum;
 }
 
+/* No node is remote in itself, so that tier's speed comes from elsewhere. */
 void pf_topology_sum_tiers(struct pf_host *host)
 {
-    for (enum pf_tier tier = 0; tier < PF_TIER_COUNT; tier++) {
-        struct pf_speed sum = sum_tier(host, tier);
+    static const enum pf_tier tiers[] = {PF_TIER_DRAM, PF_TIER_CXL};
 
-        pf_speed_adopt(&host->tiers[tier], &sum);
-    }
+    for (size_t i = 0; i < PF_LENGTH(tiers); i++)
+        host->tiers[tiers[i]] = sum_tier(host, tiers[i]);
 }
 
 int pf_topology_set_node_tier(struct pf_host *host, const char *text, struct pf_error *error)

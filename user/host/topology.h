@@ -59,7 +59,7 @@ struct pf_topology {
 };
 
 /*
- * Also fills the host's name, CPU name, kernel, counts, sizes and nodes, and offers its tiers the
+ * Also fills the host's name, CPU name, kernel, counts, sizes and nodes, and gives its tiers the
  * speeds in HMAT. `root` is "" for the live host.
  */
 int pf_topology_new(const char *root, struct pf_host *host, struct pf_topology **topology,
@@ -69,7 +69,8 @@ void pf_topology_free(struct pf_topology *topology);
 /* What is free on the node now. */
 uint64_t pf_topology_free_bytes(const char *root, const struct pf_node *node);
 
-/* Offers each tier what its nodes' speeds come to. Call it after changing a node. */
+/* Sets each tier to what its nodes' speeds come to. Call it after changing a node, before --tier.
+ */
 void pf_topology_sum_tiers(struct pf_host *host);
 
 /* Applies "2=cxl" or "2-3=dram", for nodes that sysfs does not explain. */

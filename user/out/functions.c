@@ -84,6 +84,12 @@ static const char *base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+/* With no padding after it. */
+static void print_last_name(FILE *out, const char *name, size_t room)
+{
+    pf_prose_print_name(out, name, pf_prose_width(name, room));
+}
+
 static void print_shares(FILE *out, const struct pf_functions *table,
                          const struct pf_function *item)
 {
@@ -120,9 +126,9 @@ static void print_table(FILE *out, const struct pf_functions *table, size_t limi
         if (by_function) {
             pf_prose_print_name(out, item->name, name_room);
             fputc(' ', out);
-            pf_prose_print_name(out, base_name(item->mapping), room - name_room - 1);
+            print_last_name(out, base_name(item->mapping), room - name_room - 1);
         } else {
-            pf_prose_print_name(out, item->mapping, room);
+            print_last_name(out, item->mapping, room);
         }
         fputc('\n', out);
     }
@@ -219,7 +225,7 @@ static void print_flow(FILE *out, const struct pf_host *host, const struct pf_fl
     pf_prose_print_name(out, pf_entity_title(flow->entity), 30);
     fprintf(out, " %-7s %6s %4d %4s  ", pf_tier_names[flow->tier],
             pf_format_count((double)flow->samples).text, flow->cpu, node);
-    pf_prose_print_name(out, device ? device : "-", 20);
+    print_last_name(out, device ? device : "-", 20);
     fputc('\n', out);
 }
 

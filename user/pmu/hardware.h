@@ -8,7 +8,7 @@ enum {
     PF_HARDWARE_MAX_REPEATS = 64 /* of an option that may be given many times */
 };
 
-/* Strings are borrowed, and NULL unless given. All zeros is the default. */
+/* Strings are borrowed, and NULL unless given. */
 struct pf_hardware_options {
     const char *root;
     const char *cpu;
@@ -25,6 +25,7 @@ struct pf_hardware_options {
 };
 
 struct pf_hardware {
+    const char *root; /* under which sysfs was found; "" for the live host */
     struct pf_topology *topology;
     struct pf_calibration *calibration; /* or NULL */
     struct pf_plan *plan;

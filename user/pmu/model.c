@@ -220,13 +220,23 @@ const char *pf_model_errata(const struct pf_model *model, const char *event)
     return NULL;
 }
 
+static bool counts_in(const struct pf_schema *schema, enum pf_scope scope)
+{
+    for (enum pf_signal signal = PF_SIG_CYCLES; signal < PF_SIGNAL_COUNT; signal++)
+        if (pf_signals[signal].scope == scope && schema->column_of[signal] >= 0)
+            return true;
+    return false;
+}
+
+/* Where a whole PMU is missing, that is the reason to give, and not what the CPU lacks. */
 static int note_remarks(const struct pf_model_remark *remark, bool if_counted,
                         struct pf_schema *schema)
 {
     int status = 0;
 
     for (; remark && remark->text && !status; remark++)
-        if ((schema->column_of[remark->signal] >= 0) == if_counted)
+        if ((schema->column_of[remark->signal] >= 0) == if_counted &&
+            counts_in(schema, pf_signals[remark->signal].scope))
             status = pf_schema_add_note(schema, pf_signals[remark->signal].name, remark->text);
     return status;
 }

@@ -75,6 +75,8 @@ static int add_to_batch(struct planner *p, const struct pf_wish *wish, const str
     if (failure && !wish->is_asked_for)
         return note(p, column, "%s failed the self-test of `pfbpf calibrate`: %s", wish->text,
                     failure);
+    if (wish->must_be_listed && !pf_pmus_has_event(&p->pmus, pmu, wish->spec.name))
+        return 0;
     if (batch->count == PF_PLAN_MAX_COLUMNS)
         return pf_fail(p->error, E2BIG, "one PMU can count at most %d events", PF_PLAN_MAX_COLUMNS);
     if (wish->kind == PF_PMU_OTHER)

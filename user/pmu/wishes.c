@@ -52,6 +52,7 @@ static struct pf_wish wish_for(const struct pf_model_event *event)
         .counters = event->counters,
         .part = event->def->part,
         .is_inferred = (event->flags & PF_INFERRED) != 0,
+        .must_be_listed = (event->flags & PF_IF_LISTED) != 0,
     };
 
     pf_model_event_spec(event, &wish.spec);

@@ -15,6 +15,7 @@ struct pf_wish {
     size_t bundle; /* neighbours with the same number want to share a group */
     bool is_anchor;
     bool is_inferred;
+    bool must_be_listed;
     bool is_asked_for; /* by the user */
 };
 

@@ -6,7 +6,7 @@
 static const struct pf_event_def core[] = {
     PF_EVENT(CYCLES, "cycles", 0, 0, .flags = PF_BY_NAME, .counters = PF_COUNTERS_0_3 | PF_FIXED_CYCLES),
     PF_EVENT(INSTRUCTIONS, "instructions", 0, 0, .flags = PF_BY_NAME, .counters = PF_COUNTERS_0_3 | PF_FIXED_INSTRUCTIONS),
-    PF_EVENT(REF_CYCLES, "ref-cycles", 0, 0, .flags = PF_BY_NAME, .counters = PF_FIXED_REF_CYCLES),
+    PF_EVENT(REF_CYCLES, "ref-cycles", 0, 0, .flags = PF_BY_NAME | PF_IF_LISTED, .counters = PF_FIXED_REF_CYCLES),
     PF_NAMED(CACHE_MISSES, "cache-misses", 0),
 
     /* Arm's common events. A PMU lists in sysfs those that it has. */

@@ -25,7 +25,8 @@ enum {
 enum pf_event_flag {
     PF_INFERRED = 1, /* the vendor does not say that it counts this signal on this CPU */
     PF_SPARE = 2,    /* understood in perf's output and in --events, but never planned */
-    PF_BY_NAME = 4   /* the kernel knows its encoding */
+    PF_BY_NAME = 4,  /* the kernel knows its encoding */
+    PF_IF_LISTED = 8 /* one of perf's own names, planned only for a PMU that lists it in sysfs */
 };
 
 struct pf_event_def {
