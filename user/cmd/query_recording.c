@@ -1,0 +1,192 @@
+/* Loads a query's series from a recording. */
+#include "analysis/timeline.h"
+#include "user/cmd/query.h"
+#include "user/out/progress.h"
+#include "user/store/reader.h"
+
+#define QUICK_WINDOW_NS (7200 * PF_NS_PER_S)
+
+enum {
+    PEEKED_SNAPSHOTS = 15,
+    BASELINE_SNAPSHOTS = 3600
+};
+
+struct loading {
+    const struct pf_query_request *request;
+    struct pf_query_data *data;
+    struct pf_window window;
+    struct pf_error *column_error; /* NULL once the counter that is asked for has turned up */
+    bool has_tasks;
+};
+
+static bool wants_none(struct pf_entity *cgroup, void *context)
+{
+    (void)cgroup;
+    (void)context;
+    return false;
+}
+
+static bool wants_subject(struct pf_entity *entity, void *context)
+{
+    struct loading *loading = context;
+
+    return pf_query_consider(loading->request, entity, loading->data);
+}
+
+static bool wants_member(struct pf_entity *cgroup, void *context)
+{
+    struct pf_grouper *grouper = ((struct loading *)context)->window.grouper;
+
+    return wants_subject(grouper ? pf_grouper_map(cgroup, grouper) : cgroup, context);
+}
+
+/* Three digits, unless two are within a timer's jitter of it. */
+static int64_t round_interval(double ns)
+{
+    double unit = pow(10, fmax(floor(log10(ns)) - 2, 0));
+    double rough = round(ns / unit / 10) * unit * 10;
+
+    return (int64_t)(fabs(rough - ns) < ns / 100 ? rough : round(ns / unit) * unit);
+}
+
+/* The window's first snapshots are its coarsest, and so they set the step. */
+static int lay_out(struct loading *loading, struct pf_error *error)
+{
+    struct pf_window *window = &loading->window;
+    double lengths[PEEKED_SNAPSHOTS];
+    int64_t begin_ns = 0, end_ns, first_ns;
+    size_t count = 0;
+    int status = window->source->ops->range(window->source, &first_ns, &end_ns, error);
+
+    pf_reader_set_filter(window->source, &(struct pf_reader_filter){true, true, wants_none, NULL});
+    while (status == 0 && count < PEEKED_SNAPSHOTS) {
+        struct pf_snapshot *snapshot;
+
+        status = pf_window_next(window, &snapshot, error);
+        if (!snapshot)
+            break;
+        if (pf_window_holds(window, snapshot)) {
+            begin_ns = count == 0 ? snapshot->begin_ns : begin_ns;
+            lengths[count++] = fmax((double)(snapshot->end_ns - snapshot->begin_ns), 1);
+            loading->data->host = snapshot->schema->host;
+        }
+        pf_snapshot_free(snapshot);
+    }
+    if (status < 0)
+        return status;
+    window->held = window->damaged = 0;
+    pf_sort_known(lengths, count);
+    return pf_query_lay_out(loading->request, begin_ns,
+                            end_ns < window->end_ns ? end_ns : window->end_ns,
+                            round_interval(lengths[count / 2]), loading->data, error);
+}
+
+/* Reads no more than the quantities need: one tenant's own rows are a small part of a file. */
+static int aim(struct loading *loading, struct pf_error *error)
+{
+    const struct pf_query_request *request = loading->request;
+    const struct pf_query_data *data = loading->data;
+    struct pf_source *source = loading->window.source;
+    bool tasks = request->window.by == PF_BY_TASK;
+    bool own = pf_quantity_is_own(&request->quantity) &&
+               (!data->correlates || pf_quantity_is_own(&request->other));
+    bool units = request->quantity.family == PF_FAMILY_UNIT_COUNTER ||
+                 (data->correlates && request->other.family == PF_FAMILY_UNIT_COUNTER);
+    struct pf_reader_filter filter = {.skip_tasks = !tasks, .skip_units = own && !units};
+    int64_t begin_ns = data->subjects.grid.begin_ns;
+
+    if (own && !data->correlates && !tasks) {
+        filter.wants_cgroup = units ? wants_none : wants_member;
+        filter.context = loading;
+    }
+    pf_reader_set_filter(source, &filter);
+    return own ? source->ops->seek(source, begin_ns, error)
+               : pf_reader_seek_back(source, begin_ns, BASELINE_SNAPSHOTS, error);
+}
+
+/* Words the error for a counter that is in no schema so far, or notes that it is there. */
+static void look_for_column(struct loading *loading, const struct pf_schema *schema)
+{
+    const struct pf_quantity *quantity = &loading->request->quantity;
+    const char *name = pf_quantity_column(quantity);
+    struct pf_suggestion suggestion = {.word = name};
+    enum pf_scope scope = pf_table_scope(
+        quantity->family == PF_FAMILY_UNIT_COUNTER ? PF_TABLE_UNITS : PF_TABLE_CGROUPS);
+
+    if (!name || pf_schema_find_column(schema, scope, name) >= 0) {
+        loading->column_error = NULL;
+        return;
+    }
+    if (loading->window.held > 1)
+        return;
+    for (size_t i = 0; i < schema->columns[scope].count; i++)
+        pf_suggestion_offer(&suggestion, schema->columns[scope].items[i].name);
+    if (suggestion.best)
+        pf_error_set(loading->column_error, "'%s' was not recorded; did you mean '%s'?", name,
+                     suggestion.best);
+    else
+        pf_error_set(loading->column_error,
+                     "'%s' was not recorded; 'pfbpf report --json' lists the counters", name);
+}
+
+static int read_all(struct loading *loading, struct pf_timeline *timeline, struct pf_error *error)
+{
+    struct pf_window *window = &loading->window;
+    struct pf_progress progress = pf_progress_start(stderr, "reading");
+    struct pf_snapshot *snapshot;
+    int status = 0;
+
+    while (status == 0 && (status = pf_window_next(window, &snapshot, error)) == 0 && snapshot) {
+        pf_progress_show(&progress, snapshot->end_ns - window->begin_ns,
+                         window->end_ns - window->begin_ns);
+        if (loading->column_error)
+            look_for_column(loading, snapshot->schema);
+        loading->has_tasks |= snapshot->tables[PF_TABLE_TASKS].count > 0;
+        if (pf_timeline_feed(timeline, snapshot) < 0)
+            status = pf_fail_memory(error);
+    }
+    pf_progress_end(&progress);
+    return status == 0 && pf_timeline_finish(timeline) < 0 ? pf_fail_memory(error) : status;
+}
+
+static int load(struct loading *loading, struct pf_error *error)
+{
+    const struct pf_query_request *request = loading->request;
+    struct pf_query_data *data = loading->data;
+    const struct pf_grid *grid = &data->subjects.grid;
+    bool tasks = request->window.by == PF_BY_TASK;
+    const struct pf_timeline_track tracks[] = {{&data->subjects, tasks, wants_subject, loading},
+                                               {&data->others, tasks, NULL, NULL}};
+
+    data->start_ns = loading->window.start_ns;
+    data->correlates = request->correlate == PF_CORRELATE_ALWAYS ||
+                       (request->correlate == PF_CORRELATE_IF_QUICK &&
+                        (int64_t)grid->count <= QUICK_WINDOW_NS / grid->step_ns);
+    struct pf_timeline *timeline = pf_timeline_new(tracks, data->correlates ? 2 : 1);
+    int status = timeline ? aim(loading, error) : pf_fail_memory(error);
+
+    if (status == 0)
+        status = read_all(loading, timeline, error);
+    pf_timeline_free(timeline);
+    if (status == 0 && loading->column_error)
+        return pf_fail(error, ENODATA, "%s", loading->column_error->text);
+    if (status == 0 && tasks && !loading->has_tasks)
+        return pf_fail(error, ENODATA, "%s has no tasks in this window: record with --tasks",
+                       request->path);
+    return status;
+}
+
+int pf_query_load_recording(const struct pf_query_request *request, struct pf_query_data *data,
+                            struct pf_error *error)
+{
+    struct pf_error column_error;
+    struct loading loading = {.request = request, .data = data, .column_error = &column_error};
+    int status = pf_window_open(&loading.window, request->path, &request->window, 0, error);
+
+    if (status == 0)
+        status = lay_out(&loading, error);
+    if (status == 0)
+        status = load(&loading, error);
+    pf_window_close(&loading.window);
+    return status;
+}
