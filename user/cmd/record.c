@@ -1,7 +1,6 @@
 /* pfbpf record: counts the host, and writes a snapshot each interval. */
-#include "analysis/array.h"
-#include "user/cmd/child.h"
 #include "user/cmd/commands.h"
+#include "user/cmd/ending.h"
 #include "user/cmd/live.h"
 #include "user/cmd/output.h"
 #include "user/store/reader.h"
@@ -11,8 +10,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/epoll.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #define DEFAULT_MAX_SIZE "2GB"
@@ -38,9 +35,7 @@ struct recorder {
     struct pf_child *child;
     struct pf_source *source;
     struct pf_writer *writer;
-    sigset_t signals;
-    int signal_fd;
-    int stop_fd; /* readable after a signal, or once the command has ended */
+    struct pf_ending ending;
     uint64_t unwritten;
     bool failing;
     struct pf_writer_stats told; /* what the messages so far have covered */
@@ -145,46 +140,17 @@ static const struct argp record_argp = {
                                             {0}},
 };
 
-static int watch(int epoll_fd, int fd)
-{
-    return fd < 0
-               ? fd
-               : epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN});
-}
-
-static int watch_for_the_end(struct recorder *recorder, struct pf_error *error)
-{
-    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
-
-    /* Past `ulimit -f`, or with nobody reading messages, a write should fail and not kill us. */
-    (void)signal(SIGXFSZ, SIG_IGN);
-    (void)signal(SIGPIPE, SIG_IGN);
-    sigemptyset(&recorder->signals);
-    for (size_t i = 0; i < PF_LENGTH(endings); i++) {
-        struct sigaction action;
-
-        /* A blocked signal arrives even if it is ignored, which would defeat nohup. */
-        if (endings[i] != SIGHUP || sigaction(SIGHUP, NULL, &action) < 0 ||
-            action.sa_handler != SIG_IGN)
-            sigaddset(&recorder->signals, endings[i]);
-    }
-    sigprocmask(SIG_BLOCK, &recorder->signals, NULL);
-    recorder->signal_fd = signalfd(-1, &recorder->signals, SFD_CLOEXEC | SFD_NONBLOCK);
-    recorder->stop_fd = epoll_create1(EPOLL_CLOEXEC);
-    if (recorder->stop_fd < 0 || watch(recorder->stop_fd, recorder->signal_fd) < 0 ||
-        (recorder->child && watch(recorder->stop_fd, recorder->child->fd) < 0))
-        return pf_fail(error, EIO, "cannot watch for signals: %s", strerror(errno));
-    return 0;
-}
-
 /* The file is opened once counting works, so that a failure to start replaces nothing. */
 static int start(struct recorder *recorder, struct pf_error *error)
 {
     const struct options *options = recorder->options;
     int status = options->command ? pf_child_new(options->command, &recorder->child, error) : 0;
 
+    /* Past `ulimit -f`, or with nobody reading messages, a write should fail and not kill us. */
+    (void)signal(SIGXFSZ, SIG_IGN);
+    (void)signal(SIGPIPE, SIG_IGN);
     if (status == 0)
-        status = watch_for_the_end(recorder, error);
+        status = pf_ending_open(&recorder->ending, recorder->child, error);
     if (status == 0)
         status = pf_live_start_privileged(&options->live, &recorder->source, error);
     if (status == 0)
@@ -250,7 +216,7 @@ static int record(struct recorder *recorder, struct pf_error *error)
         int64_t due_ns = (elapsed_ns + interval_ns / 10) / interval_ns * interval_ns + interval_ns;
         bool is_last = due_ns >= duration_ns;
         int stopped = pf_live_wait(recorder->source, start_ns + (is_last ? duration_ns : due_ns),
-                                   recorder->stop_fd, error);
+                                   recorder->ending.fd, error);
         int status = stopped < 0 ? stopped : take_snapshot(recorder, error);
 
         if (status < 0 || stopped || is_last)
@@ -278,19 +244,6 @@ static int close_file(struct recorder *recorder, int status, struct pf_error *er
     return 0;
 }
 
-/* The command ends with the recording. If it will not, a further signal ends us. */
-static int end_command(struct recorder *recorder)
-{
-    struct signalfd_siginfo received;
-    int signal_number = SIGTERM;
-
-    while (read(recorder->signal_fd, &received, sizeof(received)) > 0)
-        signal_number = (int)received.ssi_signo;
-    sigprocmask(SIG_UNBLOCK, &recorder->signals, NULL);
-    (void)kill(recorder->child->pid, signal_number);
-    return pf_child_wait(recorder->child);
-}
-
 static int run(struct recorder *recorder)
 {
     struct pf_error error;
@@ -308,13 +261,14 @@ static int run(struct recorder *recorder)
     if (!recorder->child && recorder->options->duration_ns == 0 && isatty(STDERR_FILENO))
         pf_say("recording to %s; Ctrl-C stops", recorder->options->output.path);
     status = close_file(recorder, record(recorder, &error), &error);
-    return status == 0 && recorder->child ? end_command(recorder) : pf_finish(status, &error);
+    return status == 0 && recorder->child ? pf_ending_stop_child(&recorder->ending, recorder->child)
+                                          : pf_finish(status, &error);
 }
 
 int pf_cmd_record(int argc, char **argv)
 {
     struct options options = {.interval_ns = PF_NS_PER_S};
-    struct recorder recorder = {.options = &options, .signal_fd = -1, .stop_fd = -1};
+    struct recorder recorder = {.options = &options, .ending = PF_ENDING_CLOSED};
     struct pf_retention *retention = &options.output.writer.retention;
     struct pf_error error;
 
@@ -326,9 +280,6 @@ int pf_cmd_record(int argc, char **argv)
 
     pf_source_free(recorder.source);
     pf_child_free(recorder.child);
-    if (recorder.stop_fd >= 0)
-        (void)close(recorder.stop_fd);
-    if (recorder.signal_fd >= 0)
-        (void)close(recorder.signal_fd);
+    pf_ending_close(&recorder.ending);
     return exit_status;
 }
