@@ -5,9 +5,13 @@
 #include <string.h>
 
 enum {
-    ROOMY_HEIGHT = 32, /* from here on, blank lines set the parts apart */
-    WIDE_WIDTH = 160,  /* from here on, the explanation stands beside the details */
+    USUAL_HEIGHT = 24,
+    SHORT_BANNER_LINES = 6, /* which leave room for a blank line on a usual screen */
+    ROOMY_HEIGHT = 32,      /* from here on, blank lines set the parts apart */
+    WIDE_WIDTH = 160,       /* from here on, the explanation stands beside the details */
+    TITLE_SPARE = 16,       /* for the hint at the end of the details' title */
     MIN_TABLE_LINES = 4,
+    PLAIN_DETAIL_LINES = 2, /* where no stalls are counted */
     BATCH_SPARE_LINES = 512 /* for all but the table's rows */
 };
 
@@ -18,6 +22,8 @@ const struct pf_view *const pf_views[PF_VIEW_COUNT] = {
 
 static void draw_tabs(const struct pf_screen *screen, struct pf_pane *pane)
 {
+    static const char mark[] = "~ estimated";
+
     for (enum pf_view_id view = 0; view < PF_VIEW_COUNT; view++)
         pf_pane_printf(pane, view == screen->view ? PF_STYLE_KEY : PF_STYLE_PLAIN,
                        view == screen->view ? "[%s]" : " %s ", pf_views[view]->title);
@@ -25,6 +31,10 @@ static void draw_tabs(const struct pf_screen *screen, struct pf_pane *pane)
         pf_pane_printf(pane, PF_STYLE_BOLD, " /%s", screen->order.filter);
     else if (pane->width >= WIDE_WIDTH)
         pf_pane_printf(pane, PF_STYLE_DIM, "   %s", pf_views[screen->view]->help);
+    if (pane->column + (int)strlen(mark) < pane->width) {
+        pane->column = pane->width - (int)strlen(mark);
+        pf_pane_put(pane, PF_STYLE_DIM, mark);
+    }
     pf_pane_newline(pane);
 }
 
@@ -32,8 +42,25 @@ static void draw_label(struct pf_pane *pane, const struct pf_entity *entity, enu
 {
     const char *value = entity->labels[label];
 
-    if (value && pane->column + (int)pf_text_width(value) + 16 < pane->width)
+    if (value && pane->column + (int)pf_text_width(value) + TITLE_SPARE < pane->width)
         pf_pane_printf(pane, PF_STYLE_PLAIN, " %s ", value);
+}
+
+static void draw_members(const struct pf_screen *screen, struct pf_pane *pane,
+                         const struct pf_branch *pod)
+{
+    const char *joint = " holds ";
+
+    for (const struct pf_branch *member = pod->children; member; member = member->next) {
+        const char *name = pf_member_name(screen, pod, member->tenant);
+
+        if (pane->column + (int)pf_text_width(name) + 2 * TITLE_SPARE > pane->width) {
+            pf_pane_put(pane, PF_STYLE_PLAIN, member == pod->children ? "" : ", ... ");
+            return;
+        }
+        pf_pane_printf(pane, PF_STYLE_PLAIN, "%s%s%s", joint, name, member->next ? "" : " ");
+        joint = ", ";
+    }
 }
 
 static void draw_details_title(const struct pf_screen *screen, struct pf_pane *pane,
@@ -56,6 +83,8 @@ static void draw_details_title(const struct pf_screen *screen, struct pf_pane *p
     draw_label(pane, entity, PF_LABEL_QOS);
     draw_label(pane, entity, PF_LABEL_RUNTIME);
     draw_label(pane, entity, PF_LABEL_IMAGE);
+    if (branch->level == PF_LEVEL_POD)
+        draw_members(screen, pane, branch);
     if (cut_short) {
         pane->column = pane->width - (int)sizeof(hint);
         pf_pane_put(pane, PF_STYLE_KEY, hint);
@@ -86,30 +115,57 @@ static void draw_side_explanation(const struct pf_screen *screen, struct pf_canv
     pf_overlay_draw_explanation(screen, &pane, pf_screen_entry(screen)->branch);
 }
 
-static int table_lines(const struct pf_screen *screen, int height)
+static int table_lines(const struct pf_screen *screen, int height, bool roomy)
 {
-    int details = 1 + pf_views[screen->view]->detail_lines;
+    const struct pf_view *view = pf_views[screen->view];
+    bool plain = view->takes_user_columns && !screen->outline->has_data[PF_METRIC_STALL];
+    int details = 1 + (plain ? PLAIN_DETAIL_LINES : view->detail_lines);
     int wanted = 1 + (int)screen->listing.count;
 
     if (screen->listing.count == 0)
         return height;
-    if (details < height * 9 / 20)
-        details = height * 9 / 20;
+    if (roomy && !plain)
+        details = details + 1 > height * 2 / 5 ? details + 1 : height * 2 / 5;
 
-    int lines = height - details > MIN_TABLE_LINES ? height - details : MIN_TABLE_LINES;
+    int lines = height - details - roomy;
 
+    lines = lines > MIN_TABLE_LINES ? lines : MIN_TABLE_LINES;
     lines = lines < wanted ? lines : wanted;
     return lines < height ? lines : height;
 }
 
+/* Why a view of hardware counters has nothing but names to show, or NULL if it has more. */
+static const char *why_void(const struct pf_screen *screen)
+{
+    const struct pf_view *view = pf_views[screen->view];
+    const struct pf_findings *findings = screen->outline->findings;
+    struct pf_metric_list columns;
+
+    if (!view->metrics || view->takes_user_columns || findings->tenant_count == 0)
+        return NULL;
+    pf_table_columns(screen, &columns);
+    if (columns.count > 0)
+        return NULL;
+    return screen->view == PF_VIEW_BLAME && findings->blind_reason
+               ? findings->blind_reason
+               : findings->tenants[0].metrics[view->metrics[0]].reason;
+}
+
+static bool shows_table(const struct pf_screen *screen)
+{
+    return screen->overlay == PF_OVERLAY_NONE && pf_views[screen->view]->metrics &&
+           !why_void(screen);
+}
+
 static void draw_view(struct pf_screen *screen, struct pf_canvas *canvas, int top, int height)
 {
-    int lines = table_lines(screen, height);
+    int lines = table_lines(screen, height, canvas->height >= ROOMY_HEIGHT);
     int width = canvas->width >= WIDE_WIDTH ? canvas->width * 3 / 5 : canvas->width;
     struct pf_pane table = pf_canvas_pane(canvas, 0, top, canvas->width, lines);
 
     pf_table_draw(screen, &table);
-    if (canvas->height >= ROOMY_HEIGHT)
+    if (canvas->height >= ROOMY_HEIGHT ||
+        height - lines > 1 + pf_views[screen->view]->detail_lines + PLAIN_DETAIL_LINES)
         lines++;
     if (height - lines < 2)
         return;
@@ -118,12 +174,28 @@ static void draw_view(struct pf_screen *screen, struct pf_canvas *canvas, int to
         draw_side_explanation(screen, canvas, width + 2, top + lines, height - lines);
 }
 
+static void draw_void(const struct pf_screen *screen, struct pf_pane *pane)
+{
+    const struct pf_view *view = pf_views[screen->view];
+
+    pf_draw_rule(pane);
+    pf_pane_printf(pane, PF_STYLE_PLAIN, "%s shows ", view->title);
+    pf_pane_wrap(pane, PF_STYLE_PLAIN, 0, view->help);
+    pf_pane_newline(pane);
+    pf_pane_put(pane, PF_STYLE_BOLD, "It has no data here: ");
+    pf_pane_wrap(pane, PF_STYLE_BOLD, 2, why_void(screen));
+    pf_pane_newline(pane);
+    pf_pane_wrap(pane, PF_STYLE_PLAIN, 0, "The Health view lists all that is missing, and why.");
+}
+
 static void draw_page_text(const struct pf_screen *screen, struct pf_pane *pane)
 {
-    if (screen->overlay == PF_OVERLAY_NONE)
-        pf_views[screen->view]->draw_details(screen, pane, NULL);
-    else
+    if (screen->overlay != PF_OVERLAY_NONE)
         pf_overlay_draw(screen, pane);
+    else if (why_void(screen))
+        draw_void(screen, pane);
+    else
+        pf_views[screen->view]->draw_details(screen, pane, NULL);
 }
 
 /* A page's length is known only once it is written, so it is first written out of sight. */
@@ -191,9 +263,13 @@ static void draw_footer(const struct pf_screen *screen, struct pf_pane *pane, bo
         draw_hints(pane, "Space show or hide|a automatic|Esc back");
     else if (screen->overlay != PF_OVERLAY_NONE)
         draw_hints(pane, "Esc back|t/T step|Space pause");
+    else if (screen->paused)
+        draw_hints(pane,
+                   "? help|q quit|Tab view|Enter open|e explain|Space go on|t/T step|j/J jump|"
+                   "/ filter|S sort|c counters|C columns|z zoom|w save");
     else
         draw_hints(pane, "? help|q quit|Tab view|Enter open|e explain|/ filter|S sort|t/T step|"
-                         "Space pause|j/J jump|c counters|C columns|z zoom|w save|~ estimated");
+                         "Space pause|j/J jump|c counters|C columns|z zoom|w save");
 }
 
 /* A message may be long, so it takes the lines that it needs from the bottom up. */
@@ -210,6 +286,21 @@ static int draw_message(const struct pf_screen *screen, struct pf_canvas *canvas
     return lines;
 }
 
+/* On a small screen, a page that covers the view needs the lines of the verdict too. */
+static void draw_head(const struct pf_screen *screen, struct pf_pane *pane)
+{
+    bool roomy = pane->canvas->height >= ROOMY_HEIGHT;
+
+    if (screen->overlay != PF_OVERLAY_NONE && !roomy) {
+        pf_banner_draw_status(screen, pane);
+        return;
+    }
+    pf_banner_draw(screen, pane);
+    pane->line +=
+        roomy || (pane->canvas->height >= USUAL_HEIGHT && pane->line <= SHORT_BANNER_LINES);
+    draw_tabs(screen, pane);
+}
+
 void pf_screen_draw(struct pf_screen *screen, struct pf_canvas *canvas)
 {
     bool says = screen->message[0] && screen->prompt == PF_PROMPT_NONE;
@@ -218,18 +309,15 @@ void pf_screen_draw(struct pf_screen *screen, struct pf_canvas *canvas)
     struct pf_pane footer = pf_canvas_pane(canvas, 0, bottom, canvas->width, 1);
     bool more = false;
 
-    if (!screen->outline) {
+    if (screen->outline)
+        draw_head(screen, &head);
+    else
         pf_pane_put(&head, PF_STYLE_BOLD, "pfbpf is waiting for the first snapshot");
-    } else {
-        pf_banner_draw(screen, &head);
-        head.line += canvas->height >= ROOMY_HEIGHT;
-        draw_tabs(screen, &head);
-    }
     if (screen->outline && head.line < bottom) {
-        if (screen->overlay != PF_OVERLAY_NONE || !pf_views[screen->view]->metrics)
-            more = draw_page(screen, canvas, head.line, bottom - head.line);
-        else
+        if (shows_table(screen))
             draw_view(screen, canvas, head.line, bottom - head.line);
+        else
+            more = draw_page(screen, canvas, head.line, bottom - head.line);
     }
     if (!says)
         draw_footer(screen, &footer, more);
@@ -247,7 +335,7 @@ int pf_screen_print(struct pf_screen *screen, struct pf_canvas *canvas, int widt
 
     pf_banner_draw(screen, &pane);
     pf_pane_newline(&pane);
-    if (pf_views[screen->view]->metrics) {
+    if (shows_table(screen)) {
         struct pf_pane table = pf_canvas_pane(canvas, 0, pane.line, width, 1 + (rows ? rows : 1));
 
         pf_table_draw(screen, &table);

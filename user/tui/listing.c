@@ -59,8 +59,20 @@ static bool holds_match(const struct job *job, const struct pf_branch *branch)
     return false;
 }
 
+/* The tasks of victims come first, then those of culprits, and among them the busiest. */
+static double task_urgency(const struct pf_branch *task)
+{
+    double seconds = (double)task->row->span_ns / PF_NS_PER_S;
+    double rank = task->tenant && task->tenant->role != PF_ROLE_NONE
+                      ? floor(pf_tenant_urgency(task->tenant))
+                      : 0;
+
+    return rank + seconds / (1 + seconds);
+}
+
 static double sort_key(const struct job *job, const struct pf_branch *branch)
 {
+    const struct pf_findings *findings = job->outline->findings;
     int sort = job->order->sort;
 
     if (sort == PF_SORT_NAME)
@@ -68,7 +80,9 @@ static double sort_key(const struct job *job, const struct pf_branch *branch)
     if (sort != PF_SORT_ROLE)
         return pf_branch_metric(job->outline, branch, (enum pf_metric)sort).value;
     if (branch->level == PF_LEVEL_TASK)
-        return (double)branch->row->span_ns;
+        return task_urgency(branch);
+    if (findings->slowed_count > 0 && branch->tenant == findings->slowed[0])
+        return INFINITY; /* the verdict's subject */
     if (branch->level == PF_LEVEL_POD && pf_tenant_urgency(branch->tenant) < 1) {
         double cpus = pf_value_or(branch->metrics[PF_METRIC_CPUS], 0);
 

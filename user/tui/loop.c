@@ -214,6 +214,7 @@ int pf_loop_run_batches(struct pf_screen *screen, const struct pf_top_options *o
     struct loop loop = start_loop(screen, options);
     int status = pf_screen_start(screen, error);
 
+    screen->in_batches = true;
     screen->paused = false;
     if (status == 0)
         status = next_batch(&loop, error);

@@ -6,6 +6,10 @@
 #include <errno.h>
 #include <stdlib.h>
 
+enum {
+    SURVEYED_TASKS = 64
+};
+
 /* Orders by rank, and within a rank by size. */
 static double ranked(double rank, struct pf_figure size)
 {
@@ -32,24 +36,10 @@ struct pf_figure pf_branch_metric(const struct pf_outline *outline, const struct
                            : pf_metric_get(&outline->findings->scene, branch->row, metric);
 }
 
-/* The slowdown of several tenants as one: their time now over their time without the harm. */
-struct blend {
-    double now_ns;
-    double unharmed_ns;
-    bool known;
-};
-
-static void blend_in(struct blend *blend, const struct pf_tenant *tenant, struct pf_figure slowdown)
+/* A request that passes through several containers is held up by the slowest. */
+static struct pf_figure worse(struct pf_figure a, struct pf_figure b)
 {
-    blend->now_ns += (double)tenant->row->span_ns;
-    blend->unharmed_ns += (double)tenant->row->span_ns / (1 + pf_value_or(slowdown, 0));
-    blend->known |= pf_known(slowdown);
-}
-
-static struct pf_figure blended(const struct blend *blend)
-{
-    return blend->known ? pf_estimated(blend->now_ns / blend->unharmed_ns - 1, NULL)
-                        : pf_unavailable("it is known for none of the cgroups in it");
+    return pf_value_or(b, -1) > pf_value_or(a, -1) ? b : a;
 }
 
 static struct pf_figure pair_slowdown(const struct pf_tenant *victim,
@@ -64,13 +54,13 @@ static struct pf_figure pair_slowdown(const struct pf_tenant *victim,
 struct pf_figure pf_branch_slowed_by(const struct pf_branch *branch,
                                      const struct pf_tenant *culprit)
 {
-    struct blend blend = {0};
+    struct pf_figure worst = pf_unavailable("no harm is listed");
 
     if (branch->level == PF_LEVEL_CGROUP)
         return pair_slowdown(branch->tenant, culprit);
     for (const struct pf_branch *member = branch->children; member; member = member->next)
-        blend_in(&blend, member->tenant, pair_slowdown(member->tenant, culprit));
-    return blended(&blend);
+        worst = worse(worst, pair_slowdown(member->tenant, culprit));
+    return worst;
 }
 
 /* Blame is per cgroup, so a sum of cgroups gets it from its members. */
@@ -79,7 +69,6 @@ static void sum_metrics(const struct pf_outline *outline, struct pf_branch *sum,
 {
     const struct pf_findings *findings = outline->findings;
     bool is_host = sum->level == PF_LEVEL_HOST;
-    struct blend blend = {0};
 
     pf_metrics_get(&findings->scene, sum->row, metrics);
     for (const struct pf_branch *member = is_host ? outline->branches : sum->children;
@@ -87,14 +76,14 @@ static void sum_metrics(const struct pf_outline *outline, struct pf_branch *sum,
          member = is_host ? member + 1 : member->next) {
         const struct pf_tenant *tenant = member->tenant;
 
-        blend_in(&blend, tenant, tenant->metrics[PF_METRIC_NEIGHBOUR_SLOWDOWN]);
+        metrics[PF_METRIC_NEIGHBOUR_SLOWDOWN] = worse(
+            metrics[PF_METRIC_NEIGHBOUR_SLOWDOWN], tenant->metrics[PF_METRIC_NEIGHBOUR_SLOWDOWN]);
         metrics[PF_METRIC_HARM] =
             pf_plus_known(metrics[PF_METRIC_HARM], tenant->metrics[PF_METRIC_HARM]);
         if (!is_host &&
             (!sum->tenant || pf_tenant_urgency(tenant) > pf_tenant_urgency(sum->tenant)))
             sum->tenant = tenant;
     }
-    metrics[PF_METRIC_NEIGHBOUR_SLOWDOWN] = blended(&blend);
     sum->metrics = metrics;
 }
 
@@ -163,7 +152,7 @@ static int link_cgroups(struct pf_outline *outline, struct pf_grouper *grouper)
     struct pf_index positions = {0};
     int status = index_rows(&positions, &outline->pods->tables[PF_TABLE_CGROUPS]);
 
-    for (size_t i = 0; i < findings->tenant_count && status == 0; i++) {
+    for (size_t i = findings->tenant_count; status == 0 && i-- > 0;) {
         const struct pf_tenant *tenant = &findings->tenants[i];
         const size_t *at = pf_index_find(&positions, pf_grouper_map(tenant->row->entity, grouper));
 
@@ -204,6 +193,18 @@ static int link_tasks(struct pf_outline *outline)
     }
     pf_index_clear(&positions);
     return status;
+}
+
+/* Tasks all have the same counters, so a few of them tell which columns have data. */
+static void survey_tasks(struct pf_outline *outline)
+{
+    for (size_t i = 0; i < outline->task_count; i += 1 + outline->task_count / SURVEYED_TASKS) {
+        struct pf_figure metrics[PF_METRIC_COUNT];
+
+        pf_metrics_get(&outline->findings->scene, outline->tasks[i].row, metrics);
+        for (size_t metric = 0; metric < PF_METRIC_COUNT; metric++)
+            outline->tasks_have_data[metric] |= pf_known(metrics[metric]);
+    }
 }
 
 static double harm_of(const struct pf_tenant *tenant)
@@ -252,7 +253,8 @@ static int build(struct pf_outline *outline, struct pf_grouper *grouper)
     }
     for (size_t i = 0; i < findings->pair_count; i++)
         list_culprit(outline, findings->pairs[i].culprit);
-    return pf_verdict_get(findings, NULL, &outline->verdict);
+    survey_tasks(outline);
+    return 0;
 }
 
 struct pf_outline *pf_outline_new(const struct pf_findings *findings, struct pf_grouper *grouper)

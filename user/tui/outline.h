@@ -2,8 +2,8 @@
 #ifndef PF_USER_TUI_OUTLINE_H
 #define PF_USER_TUI_OUTLINE_H
 
+#include "analysis/findings.h"
 #include "analysis/group.h"
-#include "user/out/verdict.h"
 
 /* From the outermost. */
 enum pf_level {
@@ -39,12 +39,12 @@ struct pf_queue_leader {
 /* An outline borrows the findings. */
 struct pf_outline {
     const struct pf_findings *findings;
-    struct pf_verdict verdict;
     struct pf_branch host;   /* its row is NULL if nothing ran */
     struct pf_branch *roots; /* pods, and cgroups that are in none */
     struct pf_branch *tasks; /* an array */
     size_t task_count;
-    bool has_data[PF_METRIC_COUNT];                    /* some cgroup's is known */
+    bool has_data[PF_METRIC_COUNT]; /* some cgroup's is known */
+    bool tasks_have_data[PF_METRIC_COUNT];
     const struct pf_tenant *culprits[PF_MAX_CULPRITS]; /* of any pair, the most harmful first */
     size_t culprit_count;
 
@@ -68,7 +68,8 @@ void pf_outline_add_queues(struct pf_outline *outline);
 struct pf_figure pf_branch_metric(const struct pf_outline *outline, const struct pf_branch *branch,
                                   enum pf_metric metric);
 
-/* How much one tenant slows a cgroup or a pod; unavailable if no such pair is listed. */
+/* How much one tenant slows a cgroup, or a pod's worst member; unavailable if no such pair is
+ * listed. */
 struct pf_figure pf_branch_slowed_by(const struct pf_branch *branch,
                                      const struct pf_tenant *culprit);
 

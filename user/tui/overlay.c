@@ -37,9 +37,21 @@ static const struct definition keys[] = {
 static const struct definition marks[] = {
     {"~", "estimated by a model; other figures are measured"},
     {"n/a", "unavailable; c gives the reason for a row, and Health for all"},
-    {"STAGE", "where its slowdown arises"},
+    {"pods", "a pod's row adds up its containers; SLOW%, STAGE and ROLE are its worst one's"},
+    {"STAGE", "where its slowdown arises; CPU is the run queue, and limit its CPU limit"},
     {"ROLE", "victim: neighbours slow it; culprit: it costs them more than they cost it; "
-             "slowed: something else slows it"},
+             "slow: something else slows it by so much"},
+};
+
+static const struct definition top_lines[] = {
+    {"! ?", "somebody is slowed; or the counters cannot tell"},
+    {"counted", "share of busy time in which counters were read"},
+    {"lost", "events that pfbpf missed; Health has their kinds"},
+    {"self", "share of one CPU that pfbpf's own process takes"},
+    {"rd wr", "bytes read from and written to a tier of memory"},
+    {"ns (idle)", "how long a read takes now, and with no load"},
+    {"busy", "reads and writes over the tier's peak bandwidth"},
+    {"n2 skt0", "a CXL node or a socket that is much busier than its tier"},
 };
 
 static const struct definition glossary[] = {
@@ -48,6 +60,9 @@ static const struct definition glossary[] = {
     {"LFB", "line fill buffers: one for each L1D miss in flight"},
     {"LLC", "last-level cache, which all the cores of a socket share"},
     {"CHA", "caching and home agent: sends an LLC miss to the memory that holds the line"},
+    {"Peer", "a cache of another cluster or socket"},
+    {"Link", "the way to far memory: the CXL link and controller, or the link between sockets"},
+    {"Device", "the far memory's own chips"},
     {"CXL", "memory on an expander card, slower than DRAM and behind one shared link"},
     {"remote", "DRAM of another socket"},
     {"RFO", "read for ownership: the read that comes before a write"},
@@ -81,6 +96,8 @@ static void draw_help(const struct pf_screen *screen, struct pf_pane *pane)
     define_all(pane, marks, PF_LENGTH(marks));
     pf_draw_title(pane, "Keys");
     define_all(pane, keys, PF_LENGTH(keys));
+    pf_draw_title(pane, "The lines at the top");
+    define_all(pane, top_lines, PF_LENGTH(top_lines));
     pf_draw_title(pane, "Views");
     for (enum pf_view_id view = 0; view < PF_VIEW_COUNT; view++)
         define(pane, pf_views[view]->title, pf_views[view]->help);
@@ -119,7 +136,7 @@ static void draw_counters(struct pf_pane *pane, const struct pf_row *row,
             continue;
         pane->column = 1;
         pf_pane_fit(pane, PF_STYLE_PLAIN, column->name, COUNTER_NAME_WIDTH);
-        pf_pane_printf(pane, PF_STYLE_BOLD, " %14ju", (uintmax_t)total);
+        pf_pane_printf(pane, total ? PF_STYLE_BOLD : PF_STYLE_DIM, " %14ju", (uintmax_t)total);
         pf_pane_printf(pane, PF_STYLE_PLAIN, " %5s  ",
                        pf_format_value(pf_row_coverage(row, (int)i), PF_UNIT_FRACTION).text);
         pf_pane_put(pane, PF_STYLE_DIM, column->inferred ? "inferred: " : "");
@@ -222,6 +239,8 @@ void pf_overlay_draw(const struct pf_screen *screen, struct pf_pane *pane)
     } else if (screen->overlay == PF_OVERLAY_EXPLAIN) {
         pf_draw_rule(pane);
         pf_overlay_draw_explanation(screen, pane, branch);
+    } else if (screen->overlay == PF_OVERLAY_ZOOM && !pf_views[screen->view]->metrics) {
+        pf_views[screen->view]->draw_details(screen, pane, NULL);
     } else if (!branch) {
         pf_draw_absence(pane, "row", "the table is empty");
     } else if (screen->overlay == PF_OVERLAY_COUNTERS) {

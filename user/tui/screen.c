@@ -178,26 +178,47 @@ static int find_wanted(struct pf_screen *screen)
     return 0;
 }
 
+static int change_frame(struct pf_screen *screen, const struct pf_frame *frame)
+{
+    pf_outline_free(screen->outline);
+    screen->outline = frame ? pf_outline_new(frame->findings, screen->pods) : NULL;
+    screen->outline_serial = screen->outline ? frame->serial : 0;
+    screen->verdict = (struct pf_verdict){0};
+    screen->listing.count = 0;
+    screen->listing_stale = true;
+    if (frame && !screen->outline)
+        return -ENOMEM;
+    return frame && screen->wanted ? find_wanted(screen) : 0;
+}
+
+/* Advice takes several what-ifs, so the verdict is kept for as long as its subject is. */
+static int refresh_verdict(struct pf_screen *screen)
+{
+    const struct pf_findings *findings = screen->outline->findings;
+    const struct pf_tenant *subject =
+        pf_verdict_subject(findings, screen->order.filter[0] ? screen->order.filter : NULL);
+
+    if (!subject && findings->slowed_count > 0)
+        subject = findings->slowed[0];
+    if (screen->verdict.headline.text[0] && screen->verdict.tenant == subject)
+        return 0;
+    return pf_verdict_get(findings, subject, &screen->verdict);
+}
+
 int pf_screen_refresh(struct pf_screen *screen)
 {
     const struct pf_frame *frame = pf_reel_shown(screen->reel);
 
-    if (!frame || frame->serial != screen->outline_serial) {
-        pf_outline_free(screen->outline);
-        screen->outline = frame ? pf_outline_new(frame->findings, screen->pods) : NULL;
-        screen->outline_serial = screen->outline ? frame->serial : 0;
-        screen->listing.count = 0;
-        screen->listing_stale = true;
-        if (!screen->outline)
-            return frame ? -ENOMEM : 0;
-        if (screen->wanted && find_wanted(screen) < 0)
-            return -ENOMEM;
-    }
+    if ((!frame || frame->serial != screen->outline_serial) && change_frame(screen, frame) < 0)
+        return -ENOMEM;
+    if (!screen->outline)
+        return 0;
     if (screen->view == PF_VIEW_QUEUES)
         pf_outline_add_queues(screen->outline);
     if (!screen->listing_stale)
         return 0;
-    if (pf_tree_listing_fill(&screen->listing, screen->outline, &screen->order,
+    if (refresh_verdict(screen) < 0 ||
+        pf_tree_listing_fill(&screen->listing, screen->outline, &screen->order,
                              pf_views[screen->view]->roots) < 0)
         return -ENOMEM;
     screen->listing_stale = false;

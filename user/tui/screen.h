@@ -5,6 +5,7 @@
 #ifndef PF_USER_TUI_SCREEN_H
 #define PF_USER_TUI_SCREEN_H
 
+#include "user/out/verdict.h"
 #include "user/tui/canvas.h"
 #include "user/tui/listing.h"
 #include "user/tui/reel.h"
@@ -67,12 +68,14 @@ struct pf_screen {
     struct pf_grouper *pods;
     pf_save_fn save;
     int64_t interval_ns;
+    bool in_batches;
     bool paused;
     bool at_end; /* of a recording or a simulation */
     bool quit;
 
     struct pf_outline *outline; /* of the frame on the screen; NULL until there is one */
     uint64_t outline_serial;
+    struct pf_verdict verdict; /* on the worst-off row that passes the filter, or on the host */
     struct pf_tree_listing listing;
     bool listing_stale;
 

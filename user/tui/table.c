@@ -6,8 +6,8 @@
 
 enum {
     MIN_NAME_WIDTH = 24,
-    STAGE_WIDTH = 8,
-    ROLE_WIDTH = 9,
+    STAGE_WIDTH = 7,
+    ROLE_WIDTH = 11,
     INDENT_WIDTH = 2,
     MARKS_WIDTH = 3, /* the cursor, the fold mark and a blank */
     NAME_SIZE = 512
@@ -38,23 +38,65 @@ void pf_metric_list_toggle(struct pf_metric_list *list, enum pf_metric metric)
                 (--list->count - (size_t)at) * sizeof(*list->items));
 }
 
+/* The tier whose traffic matters most now: the verdict's, or else the farthest that is in use. */
+static enum pf_tier leading_tier(const struct pf_screen *screen)
+{
+    const struct pf_tenant *slowed = screen->verdict.tenant;
+    enum pf_tier tier = PF_TIER_CXL;
+
+    if (slowed && slowed->stage >= PF_STAGE_DRAM && slowed->stage <= PF_STAGE_CXL)
+        return (enum pf_tier)(slowed->stage - PF_STAGE_DRAM);
+    while (tier > PF_TIER_DRAM && !pf_tier_is_used(pf_screen_scene(screen), tier))
+        tier--;
+    return tier;
+}
+
+/* The first column of traffic changes places with that tier's, since only one may fit. */
+static void lead_with_tier(struct pf_metric_list *columns, enum pf_tier tier)
+{
+    int at = pf_metric_list_find(columns, PF_METRIC_DRAM_BANDWIDTH + (int)tier);
+
+    for (int i = 0; i < at; i++) {
+        enum pf_metric metric = columns->items[i];
+
+        if (metric >= PF_METRIC_DRAM_BANDWIDTH && metric <= PF_METRIC_CXL_BANDWIDTH) {
+            columns->items[i] = columns->items[at];
+            columns->items[at] = metric;
+            return;
+        }
+    }
+}
+
 void pf_table_columns(const struct pf_screen *screen, struct pf_metric_list *columns)
 {
     const struct pf_view *view = pf_views[screen->view];
+    const bool *has_data = view->roots == PF_ROOTS_TASKS ? screen->outline->tasks_have_data
+                                                         : screen->outline->has_data;
 
     *columns = screen->columns;
     if (view->takes_user_columns && columns->count > 0)
         return;
     columns->count = 0;
     for (const enum pf_metric *metric = view->metrics; *metric != PF_METRIC_UNKNOWN; metric++)
-        if (screen->outline->has_data[*metric] &&
-            !(view->roots == PF_ROOTS_TASKS && pf_metrics[*metric].needs_history))
+        if (has_data[*metric])
             columns->items[columns->count++] = *metric;
+    if (view->takes_user_columns)
+        lead_with_tier(columns, leading_tier(screen));
 }
 
 const char *pf_table_name(const struct pf_screen *screen, const struct pf_entity *entity)
 {
     return screen->full_paths ? entity->name : pf_entity_title(entity);
+}
+
+const char *pf_member_name(const struct pf_screen *screen, const struct pf_branch *pod,
+                           const struct pf_tenant *member)
+{
+    const char *name = pf_table_name(screen, member->row->entity);
+    const char *prefix = pf_table_name(screen, pod->row->entity);
+    size_t length = strlen(prefix);
+
+    return strncmp(name, prefix, length) == 0 && name[length] == '/' ? name + length + 1 : name;
 }
 
 static const char *entry_name(const struct pf_screen *screen, const struct pf_entry *entry,
@@ -70,20 +112,15 @@ static const char *entry_name(const struct pf_screen *screen, const struct pf_en
         snprintf(buffer, NAME_SIZE, "%s [%d]", entity->name, entity->id);
         return buffer;
     }
-    if (branch->level == PF_LEVEL_CGROUP && branch->parent) {
-        const char *pod = pf_table_name(screen, branch->parent->row->entity);
-        size_t length = strlen(pod);
-
-        if (strncmp(name, pod, length) == 0 && name[length] == '/')
-            return name + length + 1;
-    }
+    if (branch->level == PF_LEVEL_CGROUP && branch->parent)
+        return pf_member_name(screen, branch->parent, branch->tenant);
     return name;
 }
 
 static int metric_width(enum pf_metric metric)
 {
     enum pf_unit unit = pf_metrics[metric].unit;
-    int cell = unit == PF_UNIT_FRACTION ? 4 : unit == PF_UNIT_NUMBER ? 5 : 6;
+    int cell = unit == PF_UNIT_FRACTION || unit == PF_UNIT_NUMBER ? 4 : 6;
     int title = (int)strlen(pf_metrics[metric].title);
 
     return 2 + (title > cell ? title - 1 : cell);
@@ -143,7 +180,9 @@ static struct layout lay_out(struct pf_screen *screen, int width)
     const struct pf_view *view = pf_views[screen->view];
     const struct pf_findings *findings = screen->outline->findings;
     int longest = longest_name(screen);
-    int fair = screen->full_paths ? width / 2 : width * 3 / 10;
+    int fair = screen->full_paths         ? width / 2
+               : view->takes_user_columns ? width * 3 / 8
+                                          : width * 3 / 10;
     struct layout layout = {
         .name_width = longest < MIN_NAME_WIDTH || fair < MIN_NAME_WIDTH
                           ? least(MIN_NAME_WIDTH, width / 2)
@@ -191,12 +230,29 @@ static void draw_view_cells(const struct pf_screen *screen, struct pf_pane *pane
         pf_views[screen->view]->draw_cells(screen, pane, branch);
 }
 
+/* The room beside NAME says where the cursor is in a long table, and what the cells hold. */
+static void draw_caption(const struct pf_screen *screen, struct pf_pane *pane,
+                         const struct layout *layout)
+{
+    const char *caption = pf_views[screen->view]->cells_caption;
+
+    if (caption && screen->visible_columns.count == 0) {
+        pane->column = layout->cells_left - (int)strlen(caption);
+        pf_pane_put(pane, PF_STYLE_HEADING, caption);
+    } else if (screen->listing.count > (size_t)screen->page_lines) {
+        pf_pane_printf(pane, PF_STYLE_HEADING, "  %zu of %zu",
+                       screen->in_batches ? (size_t)screen->page_lines : screen->cursor + 1,
+                       screen->listing.count);
+    }
+}
+
 static void draw_heading(const struct pf_screen *screen, struct pf_pane *pane,
                          const struct layout *layout)
 {
     pane->column = MARKS_WIDTH;
     pf_pane_put(pane, PF_STYLE_HEADING, "NAME");
     draw_sort_mark(screen, pane, PF_SORT_NAME);
+    draw_caption(screen, pane, layout);
     pane->column = layout->name_width;
     for (size_t i = 0; i < screen->visible_columns.count; i++) {
         enum pf_metric metric = screen->visible_columns.items[i];
@@ -221,20 +277,29 @@ static enum pf_style role_style(const struct pf_branch *branch)
     return tenant && tenant->cause != PF_CAUSE_NONE ? PF_STYLE_VICTIM : PF_STYLE_PLAIN;
 }
 
+static const char *stage_word(const struct pf_tenant *tenant)
+{
+    if (tenant->cause == PF_CAUSE_RUN_QUEUE || tenant->cause == PF_CAUSE_THROTTLED)
+        return tenant->cause == PF_CAUSE_RUN_QUEUE ? "CPU" : "limit";
+    return tenant->stage == PF_STAGE_NONE ? "-" : pf_stages[tenant->stage].title;
+}
+
+/* SLOW% is only what neighbours do, so any other slowdown has its size here. */
 static void draw_role(struct pf_pane *pane, const struct pf_branch *branch)
 {
     const struct pf_tenant *tenant = branch->tenant;
     enum pf_style style = role_style(branch);
-    bool marked = style != PF_STYLE_PLAIN;
+    char role[64] = "-";
 
     if (branch->level > PF_LEVEL_CGROUP)
         return;
-    pf_pane_printf(pane, style, "%*s%*s", STAGE_WIDTH,
-                   marked && tenant->stage != PF_STAGE_NONE ? pf_stages[tenant->stage].title : "-",
-                   ROLE_WIDTH,
-                   !marked                        ? "-"
-                   : tenant->role == PF_ROLE_NONE ? "slowed"
-                                                  : pf_role_names[tenant->role]);
+    if (tenant->role != PF_ROLE_NONE)
+        snprintf(role, sizeof(role), "%s", pf_role_names[tenant->role]);
+    else if (tenant->cause != PF_CAUSE_NONE)
+        snprintf(role, sizeof(role), "slow %s",
+                 pf_format_figure(tenant->slowdown, PF_UNIT_FRACTION).text);
+    pf_pane_printf(pane, style, "%*s %*s", STAGE_WIDTH,
+                   style == PF_STYLE_PLAIN ? "-" : stage_word(tenant), ROLE_WIDTH - 1, role);
 }
 
 static void draw_function(struct pf_pane *pane, const struct pf_function_entry *entry)
@@ -246,13 +311,14 @@ static void draw_function(struct pf_pane *pane, const struct pf_function_entry *
                    pf_format_value(function->share, PF_UNIT_FRACTION).text,
                    entry->time_only ? "time" : "waiting");
     for (enum pf_tier tier = 0; tier < PF_TIER_COUNT; tier++) {
-        double share = (double)function->tier_wait_cycles[tier] / (double)function->wait_cycles;
+        double share =
+            pf_part((double)function->tier_wait_cycles[tier], (double)function->wait_cycles);
 
         if (share >= 0.005)
             pf_pane_printf(pane, PF_STYLE_PLAIN, ", %s %s", pf_stages[pf_tier_stage(tier)].title,
                            pf_format_value(share, PF_UNIT_FRACTION).text);
     }
-    pf_pane_printf(pane, PF_STYLE_DIM, "  %s", file ? file + 1 : function->mapping);
+    pf_pane_printf(pane, PF_STYLE_DIM, "  in %s", file ? file + 1 : function->mapping);
 }
 
 static void draw_metrics(const struct pf_screen *screen, struct pf_pane *pane,
@@ -288,8 +354,13 @@ static void draw_entry(const struct pf_screen *screen, struct pf_pane *pane,
             draw_role(pane, entry->branch);
         draw_view_cells(screen, pane, layout, entry->branch);
     }
-    if (chosen)
-        pf_pane_paint(pane, PF_STYLE_CHOSEN);
+    if (chosen) {
+        struct pf_pane bar = *pane;
+
+        if (pf_views[screen->view]->cells_are_pictures && !entry->function)
+            bar.width = least(bar.width, layout->cells_left + 1);
+        pf_pane_paint(&bar, PF_STYLE_CHOSEN);
+    }
     pf_pane_newline(pane);
 }
 

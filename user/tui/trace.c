@@ -27,6 +27,56 @@ static int compare_points(const void *left, const void *right)
     return (a->hash > b->hash) - (a->hash < b->hash);
 }
 
+static size_t lane_of(enum pf_metric metric)
+{
+    size_t lane = 0;
+
+    while (lane + 1 < PF_TRACE_METRICS && pf_traced_metrics[lane] != metric)
+        lane++;
+    return lane;
+}
+
+/* One metric of several tenants together. */
+struct mix {
+    size_t lane;
+    double sum;
+    double weight;
+};
+
+/* Ratios to the work done add up by that work, shares of time by CPU time, and rates as they are.
+ */
+static void mix_in(struct mix *mix, const struct pf_trace_point *point)
+{
+    double value = point->values[mix->lane], cpus = point->values[lane_of(PF_METRIC_CPUS)];
+    double weight = cpus > 0 ? cpus : 1;
+
+    if (isnan(value))
+        return;
+    switch (pf_traced_metrics[mix->lane]) {
+    case PF_METRIC_NEIGHBOUR_SLOWDOWN:
+        *mix = (struct mix){mix->lane, fmax(mix->sum, value), 1};
+        return;
+    case PF_METRIC_CPI:
+        weight /= value;
+        break;
+    case PF_METRIC_FAR_SLOWDOWN:
+        weight /= 1 + value;
+        break;
+    case PF_METRIC_STALL:
+        break;
+    default:
+        *mix = (struct mix){mix->lane, mix->sum + value, 1};
+        return;
+    }
+    mix->sum += value * weight;
+    mix->weight += weight;
+}
+
+static double mixed(const struct mix *mix)
+{
+    return mix->weight > 0 ? mix->sum / mix->weight : NAN;
+}
+
 static void forget_oldest(struct pf_trace *trace)
 {
     trace->point_count -= trace->moments[0].point_count;
@@ -48,6 +98,13 @@ static void fill_moment(struct pf_moment *moment, const struct pf_findings *find
         moment->points[i].hash = tenant->row->entity->hash;
         for (size_t j = 0; j < PF_TRACE_METRICS; j++)
             moment->points[i].values[j] = (float)tenant->metrics[pf_traced_metrics[j]].value;
+    }
+    for (size_t lane = 0; lane < PF_TRACE_METRICS; lane++) {
+        struct mix mix = {.lane = lane};
+
+        for (size_t i = 0; i < moment->point_count; i++)
+            mix_in(&mix, &moment->points[i]);
+        moment->host[lane] = (float)mixed(&mix);
     }
     qsort(moment->points, moment->point_count, sizeof(*moment->points), compare_points);
 }
@@ -84,15 +141,39 @@ void pf_trace_clear(struct pf_trace *trace)
     pf_arrivals_clear(&trace->arrivals);
 }
 
-double pf_moment_metric(const struct pf_moment *moment, const struct pf_entity *tenant,
-                        enum pf_metric metric)
+void pf_trace_vital(const struct pf_trace *trace, enum pf_vital vital,
+                    double values[PF_TRACE_MOMENTS])
 {
-    const struct pf_trace_point key = {.hash = tenant->hash};
+    for (size_t i = 0; i < trace->count; i++)
+        values[i] = trace->moments[i].vitals[vital];
+}
+
+static void mix_in_tenant(struct mix *mix, const struct pf_moment *moment,
+                          const struct pf_tenant *tenant)
+{
+    const struct pf_trace_point key = {.hash = tenant->row->entity->hash};
     const struct pf_trace_point *point =
         bsearch(&key, moment->points, moment->point_count, sizeof(key), compare_points);
 
-    for (size_t i = 0; point && i < PF_TRACE_METRICS; i++)
-        if (pf_traced_metrics[i] == metric)
-            return point->values[i];
-    return NAN;
+    if (point)
+        mix_in(mix, point);
+}
+
+void pf_trace_metric(const struct pf_trace *trace, const struct pf_branch *branch,
+                     enum pf_metric metric, double values[PF_TRACE_MOMENTS])
+{
+    size_t lane = lane_of(metric);
+
+    for (size_t i = 0; i < trace->count; i++) {
+        const struct pf_moment *moment = &trace->moments[i];
+        struct mix mix = {.lane = lane};
+
+        if (branch->level == PF_LEVEL_POD) {
+            for (const struct pf_branch *member = branch->children; member; member = member->next)
+                mix_in_tenant(&mix, moment, member->tenant);
+        } else if (branch->tenant) {
+            mix_in_tenant(&mix, moment, branch->tenant);
+        }
+        values[i] = branch->level == PF_LEVEL_HOST ? moment->host[lane] : mixed(&mix);
+    }
 }

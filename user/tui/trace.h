@@ -5,6 +5,7 @@
 
 #include "user/out/arrivals.h"
 #include "user/out/vitals.h"
+#include "user/tui/outline.h"
 
 enum {
     PF_TRACE_MOMENTS = 900,
@@ -20,6 +21,7 @@ struct pf_moment {
     int64_t begin_ns;
     int64_t end_ns;
     float vitals[PF_VITAL_COUNT]; /* NAN where unknown */
+    float host[PF_TRACE_METRICS];
     int arrival_count;
     struct pf_entity *arrival; /* one of the containers that started, or NULL */
     struct pf_trace_point *points;
@@ -38,8 +40,12 @@ struct pf_trace {
 int pf_trace_add(struct pf_trace *trace, const struct pf_findings *findings);
 void pf_trace_clear(struct pf_trace *trace);
 
-/* NAN if it is unknown or not traced, or the tenant had no row. */
-double pf_moment_metric(const struct pf_moment *moment, const struct pf_entity *tenant,
-                        enum pf_metric metric);
+/* These give a value for each moment: NAN where it is unknown, or the branch had no row. */
+void pf_trace_vital(const struct pf_trace *trace, enum pf_vital vital,
+                    double values[PF_TRACE_MOMENTS]);
+
+/* The metric is a traced one. A pod's comes from its members, and a task has its cgroup's. */
+void pf_trace_metric(const struct pf_trace *trace, const struct pf_branch *branch,
+                     enum pf_metric metric, double values[PF_TRACE_MOMENTS]);
 
 #endif

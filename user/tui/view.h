@@ -19,7 +19,9 @@ struct pf_view {
 
     /* Optional. Draws the rest of a row, or with no branch of the heading. */
     pf_draw_branch_fn draw_cells;
-    int cells_width; /* the least that it needs */
+    int cells_width;           /* the least that it needs */
+    bool cells_are_pictures;   /* the cursor's bar stops short of them */
+    const char *cells_caption; /* optional: what they hold */
 
     pf_draw_branch_fn draw_details; /* with no table, it gets no branch */
     int detail_lines;               /* on a small screen */
@@ -37,6 +39,16 @@ void pf_table_columns(const struct pf_screen *screen, struct pf_metric_list *col
 
 /* The title or, if the user asked for them, the path. */
 const char *pf_table_name(const struct pf_screen *screen, const struct pf_entity *entity);
+
+/* That name less its pod's. */
+const char *pf_member_name(const struct pf_screen *screen, const struct pf_branch *pod,
+                           const struct pf_tenant *member);
+
+/* The charts of the Timeline view, in about `lines` lines. */
+void pf_timeline_draw(const struct pf_screen *screen, struct pf_pane *pane,
+                      const struct pf_branch *branch, int lines);
+
+void pf_banner_draw_status(const struct pf_screen *screen, struct pf_pane *pane);
 
 /* The status line, the verdict and the tiers. */
 void pf_banner_draw(const struct pf_screen *screen, struct pf_pane *pane);

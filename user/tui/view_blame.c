@@ -2,6 +2,8 @@
 #include "user/text.h"
 #include "user/tui/widgets.h"
 
+#include <string.h>
+
 enum {
     MIN_CELL_WIDTH = 12,
     MAX_CELL_WIDTH = 28,
@@ -66,23 +68,20 @@ static bool holds(const struct pf_branch *branch, const struct pf_tenant *tenant
     return false;
 }
 
+/* The claim, which is the first sentence, stands out from the evidence for it. */
 static void draw_pair(const struct pf_screen *screen, struct pf_pane *pane,
                       const struct pf_pair *pair)
 {
-    const struct pf_findings *findings = screen->outline->findings;
-    const struct pf_host *host = &findings->scene.snapshot->schema->host;
-    bool dated = pair->since_ns != PF_NO_TIME;
-    struct pf_sentence words;
+    struct pf_sentence words = pf_evidence_words(screen->outline->findings, pair);
+    char *rest = strstr(words.text, ". ");
 
-    snprintf(words.text, sizeof(words.text), "%s slows %s by %s at %s%s%s; confidence: %s",
-             pf_entity_title(pair->culprit->row->entity),
-             pf_entity_title(pair->victim->row->entity),
-             pf_format_figure(pair->slowdown, PF_UNIT_FRACTION).text, pf_stages[pair->stage].title,
-             dated ? " since " : "", dated ? pf_format_clock(host, pair->since_ns).text : "",
-             pf_confidence_names[pair->confidence]);
+    if (rest)
+        *++rest = '\0';
     pf_pane_wrap(pane, PF_STYLE_BOLD, 2, words.text);
+    if (!rest)
+        return;
     pane->column = 2;
-    pf_pane_wrap(pane, PF_STYLE_PLAIN, 2, pf_evidence_words(findings, pair).text);
+    pf_pane_wrap(pane, PF_STYLE_PLAIN, 2, rest + 1);
 }
 
 static void draw_details(const struct pf_screen *screen, struct pf_pane *pane,
@@ -96,10 +95,6 @@ static void draw_details(const struct pf_screen *screen, struct pf_pane *pane,
 
         if ((holds(branch, pair->victim) || holds(branch, pair->culprit)) && count++ < MAX_PAIRS)
             draw_pair(screen, pane, pair);
-    }
-    if (count == 0 && findings->blind_reason) {
-        pf_draw_absence(pane, "blame", findings->blind_reason);
-        return;
     }
     if (count == 0)
         pf_pane_printf(pane, PF_STYLE_PLAIN, "It slows nobody, and nobody slows it, by %s or more.",
@@ -117,5 +112,5 @@ const struct pf_view pf_view_blame = {
     .draw_cells = draw_cells,
     .cells_width = 2 * MIN_CELL_WIDTH,
     .draw_details = draw_details,
-    .detail_lines = 7,
+    .detail_lines = 6,
 };

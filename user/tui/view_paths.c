@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define LEAST_DISAGREEMENT 0.01
+
 enum {
     LABEL_WIDTH = 8,
     MAX_CELL_WIDTH = 11,
@@ -15,8 +17,8 @@ enum {
 
 static const enum pf_metric metrics[] = {
     PF_METRIC_DRAM_BANDWIDTH,
-    PF_METRIC_REMOTE_BANDWIDTH,
     PF_METRIC_CXL_BANDWIDTH,
+    PF_METRIC_REMOTE_BANDWIDTH,
     PF_METRIC_PREFETCH,
     PF_METRIC_LLC_MPKI,
     PF_METRIC_LLC_HIT,
@@ -28,7 +30,7 @@ static const enum pf_metric metrics[] = {
     PF_METRIC_UNKNOWN,
 };
 
-/* The servers that any class is known to reach, in order. */
+/* The caches that were counted and what served a request beyond them, in order. */
 struct route {
     struct pf_paths paths;
     struct pf_figure totals[PF_SERVER_COUNT];
@@ -46,7 +48,7 @@ static void plan_route(struct route *route, int width)
         *total = route->paths.served[0][server];
         for (enum pf_class kind = 1; kind < PF_CLASS_COUNT; kind++)
             *total = pf_plus_known(*total, route->paths.served[kind][server]);
-        if (pf_known(*total))
+        if (server > PF_SERVER_LLC ? pf_value_or(*total, 0) > 0 : pf_known(*total))
             route->stops[route->count++] = server;
     }
     route->cell_width = route->count ? (width - LABEL_WIDTH) / route->count : 0;
@@ -64,16 +66,19 @@ static enum pf_style server_style(enum pf_server server)
 /* Caches follow one another; what lies past the LLC are alternatives. */
 static void draw_stops(struct pf_pane *pane, const struct route *route)
 {
-    pf_pane_put(pane, PF_STYLE_BOLD, "core ");
+    pf_pane_put(pane, PF_STYLE_BOLD, "core");
     for (int i = 0; i < route->count; i++) {
         const char *title = pf_servers[route->stops[i]].title;
         int gap = LABEL_WIDTH + (i + 1) * route->cell_width - pane->column - (int)strlen(title);
         bool forks = i > 0 && route->stops[i - 1] > PF_SERVER_LLC;
 
-        if (gap >= 3) {
+        if (forks && gap >= 4) {
+            pf_pane_printf(pane, PF_STYLE_DIM, "%*s", gap - 1, "or");
+            gap = 1;
+        } else if (!forks && gap >= 3) {
             pane->column++;
-            pf_pane_repeat(pane, PF_STYLE_DIM, forks ? " " : "─", forks ? " " : "-", gap - 3);
-            pf_pane_repeat(pane, PF_STYLE_DIM, forks ? "|" : "►", forks ? "|" : ">", 1);
+            pf_pane_repeat(pane, PF_STYLE_DIM, "─", "-", gap - 3);
+            pf_pane_repeat(pane, PF_STYLE_DIM, "►", ">", 1);
             gap = 1;
         }
         pane->column += gap;
@@ -85,7 +90,8 @@ static void draw_stops(struct pf_pane *pane, const struct route *route)
 static void draw_rates(struct pf_pane *pane, const struct route *route, const char *label,
                        const struct pf_figure served[PF_SERVER_COUNT], double scale)
 {
-    pf_pane_fit(pane, PF_STYLE_BOLD, label, LABEL_WIDTH);
+    pf_pane_printf(pane, PF_STYLE_BOLD, "%s/s", label);
+    pane->column = LABEL_WIDTH;
     for (int i = 0; i < route->count; i++) {
         struct pf_figure figure = served[route->stops[i]];
 
@@ -110,7 +116,7 @@ static void draw_shares(struct pf_pane *pane, const struct route *route)
 
         if (server < PF_SERVER_LLC)
             continue;
-        pf_pane_printf(pane, PF_STYLE_PLAIN, "past L2 to %-8s", pf_servers[server].title);
+        pf_pane_printf(pane, PF_STYLE_PLAIN, "L2 misses to %-7s", pf_servers[server].title);
         pf_draw_meter(pane, server_style(server), share.value, METER_WIDTH);
         pf_pane_printf(
             pane, PF_STYLE_PLAIN, " %5s %12s", pf_format_figure(share, PF_UNIT_FRACTION).text,
@@ -129,13 +135,13 @@ static void draw_route(struct pf_pane *pane, const struct route *route)
             draw_rates(pane, route, pf_classes[kind].title, route->paths.served[kind],
                        route->per_s);
     draw_rates(pane, route, "all", route->totals, route->per_s);
-    pf_pane_put(pane, PF_STYLE_DIM, "requests a second served at each place; - not counted");
-    if (pf_known(route->paths.disagreement))
+    draw_shares(pane, route);
+    pf_pane_put(pane, PF_STYLE_DIM, "requests are shown where they are served; - is not counted");
+    if (pf_value_or(route->paths.disagreement, 0) >= LEAST_DISAGREEMENT)
         pf_pane_printf(pane, PF_STYLE_DIM, "; counters differ by %s",
                        pf_format_value(route->paths.disagreement.value, PF_UNIT_FRACTION).text);
     pf_pane_newline(pane);
     pf_pane_newline(pane);
-    draw_shares(pane, route);
 }
 
 static void draw_sampled_latencies(struct pf_pane *pane, const struct pf_schema *schema,
@@ -205,5 +211,5 @@ const struct pf_view pf_view_paths = {
     .roots = PF_ROOTS_HOST_AND_PODS,
     .metrics = metrics,
     .draw_details = draw_details,
-    .detail_lines = 8,
+    .detail_lines = 10,
 };

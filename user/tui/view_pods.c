@@ -1,10 +1,12 @@
 /* Pods and Tasks: the plain tables, with the chosen row's stalls and pages below. */
 #include "analysis/array.h"
+#include "user/tui/chart.h"
 #include "user/tui/widgets.h"
 
 enum {
-    CGROUP_WIDTH = 20,
-    CHART_LABEL_WIDTH = 14
+    CGROUP_WIDTH = 19,
+    CHART_LABEL_WIDTH = 14,
+    TALL_LINES = 16 /* from here on, the details have bars and all the charts */
 };
 
 static const enum pf_metric metrics[] = {
@@ -57,7 +59,7 @@ static void draw_facts(const struct pf_screen *screen, struct pf_pane *pane,
 }
 
 static void draw_history(const struct pf_screen *screen, struct pf_pane *pane,
-                         const struct pf_tenant *tenant)
+                         const struct pf_branch *branch)
 {
     const struct pf_trace *trace = &screen->reel->trace;
     enum pf_metric metric =
@@ -65,13 +67,13 @@ static void draw_history(const struct pf_screen *screen, struct pf_pane *pane,
     int64_t span_ns = trace->moments[trace->count - 1].end_ns - trace->moments[0].begin_ns;
     double values[PF_TRACE_MOMENTS];
 
-    pf_trace_values(trace, tenant, (int)metric, values);
+    pf_trace_metric(trace, branch, metric, values);
     pf_pane_printf(pane, PF_STYLE_BOLD, "%s ", pf_metrics[metric].title);
     pf_pane_put(pane, PF_STYLE_PLAIN, pf_format_duration(span_ns).text);
     pane->column = CHART_LABEL_WIDTH;
 
     double peak =
-        pf_draw_chart(pane, PF_STYLE_CACHE, trace, values, pane->width - 2 * CHART_LABEL_WIDTH, 1);
+        pf_chart_draw(pane, PF_STYLE_CACHE, trace, values, pane->width - 2 * CHART_LABEL_WIDTH, 1);
 
     pf_pane_printf(pane, PF_STYLE_DIM, " peak %s",
                    pf_format_value(peak, pf_metrics[metric].unit).text);
@@ -81,18 +83,25 @@ static void draw_history(const struct pf_screen *screen, struct pf_pane *pane,
 static void draw_details(const struct pf_screen *screen, struct pf_pane *pane,
                          const struct pf_branch *branch)
 {
+    bool tall = pane->height >= TALL_LINES && !screen->in_batches;
     struct pf_ladders ladders;
 
     pf_ladders_get(screen, branch, &ladders);
-    if (pf_known(ladders.now.ladder.total))
+    if (pf_known(ladders.now.ladder.total)) {
+        if (tall)
+            pf_draw_ladder_bars(pane, &ladders);
         pf_draw_ladder_table(pane, &ladders);
-    else if (!screen->outline->findings->blind_reason)
+    } else if (screen->outline->has_data[PF_METRIC_STALL]) {
         pf_draw_absence(pane, "stalls", ladders.now.ladder.total.reason);
+    }
     draw_facts(screen, pane, branch);
     if (branch->level > PF_LEVEL_CGROUP || screen->reel->trace.count < 2)
         return;
-    draw_history(screen, pane, branch->tenant);
-    pf_draw_subject(screen, pane, branch, ladders.before ? "stalls and chart are" : "chart is");
+    pane->line += tall;
+    if (tall)
+        pf_timeline_draw(screen, pane, branch, pane->height - pane->line);
+    else
+        draw_history(screen, pane, branch);
 }
 
 static void draw_cgroup(const struct pf_screen *screen, struct pf_pane *pane,
@@ -115,7 +124,7 @@ const struct pf_view pf_view_pods = {
     .takes_user_columns = true,
     .shows_role = true,
     .draw_details = draw_details,
-    .detail_lines = 6,
+    .detail_lines = 5,
 };
 
 const struct pf_view pf_view_tasks = {

@@ -1,6 +1,8 @@
 /* Queues: requests in flight at each hop, how long they stay, and whose they are. */
 #include "user/tui/widgets.h"
 
+#include <string.h>
+
 enum {
     HOP_WIDTH = 6,
     MAX_HOP_WIDTH = 9,
@@ -32,18 +34,19 @@ static void draw_cells(const struct pf_screen *screen, struct pf_pane *pane,
     if (branch)
         get_queues(screen, branch, &queues);
 
-    int width = known ? (pane->width - pane->column) / known : 0;
+    int width = known ? (pane->width - pane->column - 1) / known : 0;
 
     if (width > MAX_HOP_WIDTH)
         width = MAX_HOP_WIDTH;
     for (enum pf_hop hop = 0; hop < PF_HOP_COUNT; hop++) {
         if (!pf_known(host->length_by_hop[hop]))
             continue;
+        int own = (int)fmax(width, (double)strlen(pf_hops[hop].title) + 1);
+
         if (branch)
-            pf_draw_cell(pane, queues.length_by_hop[hop], PF_UNIT_NUMBER, width);
+            pf_draw_cell(pane, queues.length_by_hop[hop], PF_UNIT_NUMBER, own);
         else
-            pf_pane_printf(pane, PF_STYLE_HEADING, " %*.*s", width - 1, width - 1,
-                           pf_hops[hop].title);
+            pf_pane_printf(pane, PF_STYLE_HEADING, "%*s", own, pf_hops[hop].title);
     }
 }
 
@@ -62,8 +65,11 @@ static void draw_hop(const struct pf_screen *screen, struct pf_pane *pane,
     pf_draw_cell(pane, queues->latency_ns[hop], PF_UNIT_NS, 9);
     if (pf_known(share)) {
         pane->column += 2;
-        pf_draw_meter(pane, hop < PF_HOP_LINK ? PF_STYLE_CACHE : PF_STYLE_FAR, share.value,
-                      METER_WIDTH);
+        pf_draw_meter(pane,
+                      hop < PF_HOP_LINK    ? PF_STYLE_CACHE
+                      : hop == PF_HOP_DRAM ? PF_STYLE_DRAM
+                                           : PF_STYLE_FAR,
+                      share.value, METER_WIDTH);
         pf_pane_printf(pane, PF_STYLE_PLAIN, " %5s ",
                        pf_format_figure(pf_clamped(share, 0, 1), PF_UNIT_FRACTION).text);
         if (of_leader && leader->tenant)
@@ -119,7 +125,8 @@ const struct pf_view pf_view_queues = {
     .roots = PF_ROOTS_HOST_AND_PODS,
     .metrics = metrics,
     .draw_cells = draw_cells,
-    .cells_width = PF_HOP_COUNT * HOP_WIDTH,
+    .cells_width = PF_HOP_COUNT * HOP_WIDTH + 1,
+    .cells_caption = "in flight at",
     .draw_details = draw_details,
-    .detail_lines = 9,
+    .detail_lines = 10,
 };

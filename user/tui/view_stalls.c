@@ -2,7 +2,6 @@
 #include "user/tui/widgets.h"
 
 enum {
-    LABEL_WIDTH = 8,
     HOP_WIDTH = 7
 };
 
@@ -24,27 +23,6 @@ static void draw_cells(const struct pf_screen *screen, struct pf_pane *pane,
         pf_draw_ladder(pane, &stalls.ladder, pane->width - pane->column);
 }
 
-static void draw_bar(struct pf_pane *pane, const char *label, const struct pf_ladder *ladder)
-{
-    pf_pane_fit(pane, PF_STYLE_BOLD, label, LABEL_WIDTH);
-    pf_draw_ladder(pane, ladder, pane->width - LABEL_WIDTH - 6);
-    pf_pane_printf(pane, PF_STYLE_PLAIN, "%6s",
-                   pf_format_figure(ladder->total, PF_UNIT_FRACTION).text);
-    pf_pane_newline(pane);
-}
-
-static void draw_legend(struct pf_pane *pane, const struct pf_ladder *ladder)
-{
-    pane->column = LABEL_WIDTH;
-    for (enum pf_stage stage = 0; stage < PF_STALL_STAGES; stage++) {
-        if (!pf_known(ladder->stages[stage]))
-            continue;
-        pf_draw_stage(pane, stage, 1);
-        pf_pane_printf(pane, PF_STYLE_PLAIN, " %s  ", pf_stages[stage].title);
-    }
-    pf_pane_newline(pane);
-}
-
 static void draw_range(struct pf_pane *pane, const char *words, const struct pf_range *range)
 {
     if (!pf_known(range->figure))
@@ -61,10 +39,10 @@ static void draw_far_class(struct pf_pane *pane, const struct pf_stalls *stalls,
     bool known = false;
 
     for (enum pf_hop hop = 0; hop < PF_HOP_DRAM; hop++)
-        known |= pf_known(stalls->far[kind][hop].ns_per_request);
+        known |= pf_value_or(stalls->far[kind][hop].ns_per_request, 0) > 0;
     if (!known)
         return;
-    pf_pane_printf(pane, PF_STYLE_PLAIN, " %-15s", pf_classes[kind].title);
+    pf_pane_printf(pane, PF_STYLE_PLAIN, " per %-11s", pf_classes[kind].title);
     for (enum pf_hop hop = 0; hop < PF_HOP_DRAM; hop++)
         pf_draw_cell(pane, stalls->far[kind][hop].ns_per_request, PF_UNIT_NS, HOP_WIDTH + 1);
     pf_pane_newline(pane);
@@ -74,7 +52,7 @@ static void draw_far_waits(struct pf_pane *pane, const struct pf_stalls *stalls)
 {
     if (pf_value_or(stalls->far_cycles, 0) <= 0)
         return;
-    pf_pane_printf(pane, PF_STYLE_BOLD, "%-16s", "far memory at");
+    pf_pane_printf(pane, PF_STYLE_BOLD, "%-16s", "far wait, by hop");
     for (enum pf_hop hop = 0; hop < PF_HOP_DRAM; hop++)
         pf_pane_printf(pane, PF_STYLE_BOLD, " %*s", HOP_WIDTH, pf_hops[hop].title);
     pf_pane_newline(pane);
@@ -97,20 +75,15 @@ static void draw_details(const struct pf_screen *screen, struct pf_pane *pane,
         pf_draw_absence(pane, "stalls", ladders.now.ladder.total.reason);
         return;
     }
-    draw_bar(pane, "now", &ladders.now.ladder);
-    if (ladders.before)
-        draw_bar(pane, "before", ladders.before);
-    draw_legend(pane, &ladders.now.ladder);
+    pf_draw_ladder_bars(pane, &ladders);
     pf_draw_ladder_table(pane, &ladders);
-    if (ladders.before)
-        pf_draw_subject(screen, pane, branch, "figures are");
-    pf_pane_newline(pane);
     if (ladders.now.behind_prefetch)
         pf_pane_wrap(
             pane, PF_STYLE_PLAIN, 0,
             "Prefetches make most of its misses, so its wait for memory shows at L1 and L2.");
     draw_range(pane, "slower than with all its pages on local DRAM by", &ladders.now.far_slowdown);
     draw_range(pane, "all its pages on the slowest tier would add", &ladders.now.slowdown_if_far);
+    pf_pane_newline(pane);
     draw_far_waits(pane, &ladders.now);
 }
 
@@ -120,6 +93,7 @@ const struct pf_view pf_view_stalls = {
     .metrics = metrics,
     .draw_cells = draw_cells,
     .cells_width = 32,
+    .cells_are_pictures = true,
     .draw_details = draw_details,
-    .detail_lines = 7,
+    .detail_lines = 6,
 };

@@ -1,6 +1,7 @@
 /* Timeline: the recent past of the host or of one tenant, with phases, starts and migration. */
 #include "analysis/array.h"
 #include "analysis/phases.h"
+#include "user/tui/chart.h"
 #include "user/tui/widgets.h"
 
 #include <math.h>
@@ -10,7 +11,7 @@ enum {
     LABEL_WIDTH = 9,
     VALUES_WIDTH = 16,
     MAX_CHART_LINES = 3,
-    LINES_BESIDE_CHARTS = 5,
+    LINES_BESIDE_CHARTS = 4,
     MAX_ARRIVALS = 3
 };
 
@@ -29,11 +30,11 @@ static const int host_lanes[] = {
     PF_VITAL_MIGRATED,
 };
 
-/* The charts of the host, or of one tenant. */
+/* The charts of the host, or of one pod or cgroup. */
 struct timeline {
     const struct pf_trace *trace;
     const struct pf_snapshot *shown;
-    const struct pf_tenant *tenant;
+    const struct pf_branch *branch; /* NULL for the host */
     struct pf_figure vitals[PF_VITAL_COUNT];
     int lanes[PF_VITAL_COUNT + PF_TRACE_METRICS]; /* the vitals or metrics that have data */
     int lane_count;
@@ -58,28 +59,66 @@ static void draw_cells(const struct pf_screen *screen, struct pf_pane *pane,
     if (!branch) {
         pf_pane_printf(pane, PF_STYLE_HEADING, "%s OVER TIME",
                        pf_metrics[row_metric(screen)].title);
-    } else if (branch->level <= PF_LEVEL_CGROUP) {
-        pf_trace_values(trace, branch->tenant, (int)row_metric(screen), values);
-        pf_draw_chart(pane, PF_STYLE_CACHE, trace, values, pane->width - pane->column, 1);
+    } else if (branch->level != PF_LEVEL_TASK) {
+        pf_trace_metric(trace, branch, row_metric(screen), values);
+        pf_chart_draw(pane, PF_STYLE_CACHE, trace, values, pane->width - pane->column, 1);
     }
 }
 
-static void offer_lane(struct timeline *timeline, int lane)
+static void get_lane(const struct timeline *timeline, int lane, double values[PF_TRACE_MOMENTS])
+{
+    if (timeline->branch)
+        pf_trace_metric(timeline->trace, timeline->branch, (enum pf_metric)lane, values);
+    else
+        pf_trace_vital(timeline->trace, (enum pf_vital)lane, values);
+}
+
+static bool ever_above_zero(const struct timeline *timeline, int lane)
 {
     double values[PF_TRACE_MOMENTS];
 
-    pf_trace_values(timeline->trace, timeline->tenant, lane, values);
-    for (size_t i = 0; i < timeline->trace->count; i++) {
-        if (values[i] > 0) {
+    get_lane(timeline, lane, values);
+    for (size_t i = 0; i < timeline->trace->count; i++)
+        if (values[i] > 0)
+            return true;
+    return false;
+}
+
+static bool is_of_tier(int vital)
+{
+    return vital >= PF_VITAL_READS;
+}
+
+static enum pf_tier tier_of(int vital)
+{
+    return (enum pf_tier)((vital - PF_VITAL_READS) % PF_TIER_COUNT);
+}
+
+/* The latency of a tier that nobody reads is only its idle latency again. */
+static void choose_lanes(struct timeline *timeline)
+{
+    for (size_t i = 0; timeline->branch && i < PF_TRACE_METRICS; i++)
+        if (ever_above_zero(timeline, (int)pf_traced_metrics[i]))
+            timeline->lanes[timeline->lane_count++] = (int)pf_traced_metrics[i];
+    for (size_t i = 0; !timeline->branch && i < PF_LENGTH(host_lanes); i++) {
+        int lane = host_lanes[i];
+
+        if (ever_above_zero(timeline, lane) &&
+            (!is_of_tier(lane) || ever_above_zero(timeline, PF_VITAL_READS + (int)tier_of(lane))))
             timeline->lanes[timeline->lane_count++] = lane;
-            return;
-        }
     }
 }
 
 static const struct pf_metric_info *lane_info(const struct timeline *timeline, int lane)
 {
-    return timeline->tenant ? &pf_metrics[lane] : &pf_vitals[lane];
+    return timeline->branch ? &pf_metrics[lane] : &pf_vitals[lane];
+}
+
+static enum pf_style lane_style(const struct timeline *timeline, int lane)
+{
+    if (lane_info(timeline, lane)->needs_history)
+        return PF_STYLE_VICTIM;
+    return !timeline->branch && is_of_tier(lane) ? pf_tier_style(tier_of(lane)) : PF_STYLE_CACHE;
 }
 
 static void draw_lane(struct pf_pane *pane, const struct timeline *timeline, int lane, int height)
@@ -90,13 +129,13 @@ static void draw_lane(struct pf_pane *pane, const struct timeline *timeline, int
 
     label.line += height - 1;
     pf_pane_put(&label, PF_STYLE_BOLD, info->title);
-    pf_trace_values(timeline->trace, timeline->tenant, lane, values);
+    get_lane(timeline, lane, values);
     pane->column = LABEL_WIDTH;
 
-    double peak = pf_draw_chart(pane, info->needs_history ? PF_STYLE_VICTIM : PF_STYLE_CACHE,
-                                timeline->trace, values, timeline->width, height);
+    double peak = pf_chart_draw(pane, lane_style(timeline, lane), timeline->trace, values,
+                                timeline->width, height);
 
-    pf_draw_cell(pane, timeline->tenant ? timeline->tenant->metrics[lane] : timeline->vitals[lane],
+    pf_draw_cell(pane, timeline->branch ? timeline->branch->metrics[lane] : timeline->vitals[lane],
                  info->unit, VALUES_WIDTH / 2);
     pf_pane_printf(pane, PF_STYLE_DIM, "%*s", VALUES_WIDTH / 2,
                    pf_format_bare_cell(peak, info->unit).text);
@@ -105,7 +144,7 @@ static void draw_lane(struct pf_pane *pane, const struct timeline *timeline, int
 
 static void move_to(struct pf_pane *pane, const struct timeline *timeline, int64_t time_ns)
 {
-    pane->column = LABEL_WIDTH + pf_trace_column(timeline->trace, time_ns, timeline->width);
+    pane->column = LABEL_WIDTH + pf_chart_column(timeline->trace, time_ns, timeline->width);
 }
 
 /* A phase that comes again has the same letter. Phases are of the first lane that is no verdict. */
@@ -117,7 +156,7 @@ static void draw_phases(struct pf_pane *pane, const struct timeline *timeline)
     struct pf_phases phases = {0};
 
     pf_pane_put(pane, PF_STYLE_BOLD, "phases");
-    pf_trace_values(timeline->trace, timeline->tenant, lane, values);
+    get_lane(timeline, lane, values);
     if (pf_phases_find(values, timeline->trace->count, &phases) == 0) {
         pane->column = LABEL_WIDTH;
         pf_pane_repeat(pane, PF_STYLE_DIM, "─", "-", timeline->width);
@@ -136,8 +175,7 @@ static void draw_events(struct pf_pane *pane, const struct timeline *timeline)
     const struct pf_trace *trace = timeline->trace;
     double migrated[PF_TRACE_MOMENTS];
 
-    pf_trace_values(trace, timeline->tenant,
-                    timeline->tenant ? PF_METRIC_MIGRATED : PF_VITAL_MIGRATED, migrated);
+    get_lane(timeline, timeline->branch ? PF_METRIC_MIGRATED : PF_VITAL_MIGRATED, migrated);
     pf_pane_put(pane, PF_STYLE_BOLD, "events");
     for (size_t i = 0; i < trace->count; i++) {
         move_to(pane, timeline, trace->moments[i].begin_ns);
@@ -150,7 +188,7 @@ static void draw_events(struct pf_pane *pane, const struct timeline *timeline)
             pf_pane_put(pane, PF_STYLE_KEY, "+");
     }
     pane->column = LABEL_WIDTH + timeline->width;
-    pf_pane_put(pane, PF_STYLE_DIM, " +start m migr.");
+    pf_pane_put(pane, PF_STYLE_DIM, " +start m moved");
     pf_pane_newline(pane);
 }
 
@@ -191,35 +229,43 @@ static void draw_arrivals(struct pf_pane *pane, const struct timeline *timeline)
     }
 }
 
-static void draw_details(const struct pf_screen *screen, struct pf_pane *pane,
-                         const struct pf_branch *branch)
+void pf_timeline_draw(const struct pf_screen *screen, struct pf_pane *pane,
+                      const struct pf_branch *branch, int lines)
 {
     struct timeline timeline = {
         .trace = &screen->reel->trace,
         .shown = pf_screen_scene(screen)->snapshot,
-        .tenant = branch->tenant,
+        .branch = branch->level == PF_LEVEL_TASK   ? branch->parent
+                  : branch->level == PF_LEVEL_HOST ? NULL
+                                                   : branch,
         .width = (int)fmin(pane->width - LABEL_WIDTH - VALUES_WIDTH, PF_MAX_CHART_COLUMNS),
     };
 
-    for (size_t i = 0; timeline.tenant && i < PF_TRACE_METRICS; i++)
-        offer_lane(&timeline, (int)pf_traced_metrics[i]);
-    for (size_t i = 0; !timeline.tenant && i < PF_LENGTH(host_lanes); i++)
-        offer_lane(&timeline, host_lanes[i]);
+    choose_lanes(&timeline);
     if (timeline.lane_count == 0 || timeline.width < 1) {
         pf_draw_absence(pane, "history", timeline.width < 1 ? "too narrow" : NULL);
         return;
     }
+    if (branch->level == PF_LEVEL_TASK)
+        pf_pane_wrap(pane, PF_STYLE_DIM, 0,
+                     "A task has no history of its own; this is its cgroup's.");
 
-    int height = (pane->height - LINES_BESIDE_CHARTS) / timeline.lane_count;
+    int height = (lines - LINES_BESIDE_CHARTS) / timeline.lane_count;
 
-    pf_vitals_get(screen->outline->findings, timeline.vitals);
+    if (!timeline.branch)
+        pf_vitals_get(screen->outline->findings, timeline.vitals);
     draw_axis(pane, &timeline);
     draw_events(pane, &timeline);
     draw_phases(pane, &timeline);
     for (int i = 0; i < timeline.lane_count; i++)
         draw_lane(pane, &timeline, timeline.lanes[i], (int)fmin(fmax(height, 1), MAX_CHART_LINES));
     draw_arrivals(pane, &timeline);
-    pf_draw_subject(screen, pane, branch, "charts are");
+}
+
+static void draw_details(const struct pf_screen *screen, struct pf_pane *pane,
+                         const struct pf_branch *branch)
+{
+    pf_timeline_draw(screen, pane, branch, screen->in_batches ? 0 : pane->height);
 }
 
 const struct pf_view pf_view_timeline = {
@@ -229,6 +275,7 @@ const struct pf_view pf_view_timeline = {
     .metrics = metrics,
     .draw_cells = draw_cells,
     .cells_width = 32,
+    .cells_are_pictures = true,
     .draw_details = draw_details,
     .detail_lines = 10,
 };
