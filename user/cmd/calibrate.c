@@ -8,6 +8,7 @@
 
 #include <libgen.h>
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -81,14 +82,14 @@ static const struct argp argp = {
             {0},
         },
     .parser = parse_option,
-    .doc = "Measure each memory node's unloaded latency, peak read bandwidth and latency under "
-           "load, and "
-           "check that a known number of accesses to each moves its events and no others.\v"
-           "It saturates each node in turn for a few seconds, so run it on an idle host. The live "
-           "commands then use these speeds, and leave out the events that failed.\n\n"
-           "Examples:\n"
-           "  sudo pfbpf calibrate\n"
-           "  sudo pfbpf calibrate --node-tier 2=cxl -o host.json",
+    .doc =
+        "Measure each memory node's unloaded latency, peak read bandwidth and latency under "
+        "load, and check that a known number of accesses to each moves its events and no others.\v"
+        "It saturates each node in turn for a few seconds, so run it on an idle host. The live "
+        "commands then use these speeds, and leave out the events that failed.\n\n"
+        "Examples:\n"
+        "  sudo pfbpf calibrate\n"
+        "  sudo pfbpf calibrate --node-tier 2=cxl -o host.json",
     .children = (const struct argp_child[]){{.argp = &pf_hardware_argp}, {0}},
 };
 
@@ -183,9 +184,27 @@ static int run_from(struct job *job, const struct pf_node *node, struct pf_arena
     return 0;
 }
 
+/* Some events count only a socket's own CXL memory, and would fail the test from any other. */
+static int32_t nearest_socket(const struct job *job, const struct pf_node *node,
+                              struct pf_arena *arena)
+{
+    double least_ns = INFINITY;
+    int32_t nearest = 0;
+
+    for (int32_t socket = 0; socket < (int32_t)job->host->sockets; socket++) {
+        struct pf_cpuset cpus = cpus_for(job, node, socket);
+        double latency_ns = pf_affinity_set(&cpus) ? INFINITY : pf_arena_latency_ns(arena);
+
+        if (latency_ns < least_ns) {
+            least_ns = latency_ns;
+            nearest = socket;
+        }
+    }
+    return nearest;
+}
+
 static int run_node(struct job *job, const struct pf_node *node, struct pf_error *error)
 {
-    int32_t home = node->socket < 0 ? 0 : node->socket;
     struct pf_effort effort;
     struct pf_arena *arena;
 
@@ -194,6 +213,7 @@ static int run_node(struct job *job, const struct pf_node *node, struct pf_error
         pf_say("skipping node %d: %s", node->id, error->text);
         return 0;
     }
+    int32_t home = node->socket < 0 ? nearest_socket(job, node, arena) : node->socket;
     int status = run_from(job, node, arena, &effort, home, error);
 
     if (!status && node->tier == PF_TIER_DRAM && node->socket >= 0 && job->host->sockets > 1)

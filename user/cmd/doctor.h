@@ -22,7 +22,7 @@ struct pf_diagnosis {
     size_t check_count;
 };
 
-/* Appends the checks of the CPU, its PMUs and the memory. It only reads the diagnosis. */
+/* Appends the checks of the CPU, its PMUs, the memory and names. It opens no event. */
 void pf_doctor_check_hardware(struct pf_diagnosis *diagnosis);
 
 void pf_doctor_print(FILE *out, const struct pf_diagnosis *diagnosis);

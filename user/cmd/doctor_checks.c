@@ -1,5 +1,7 @@
 #include "user/cmd/doctor.h"
 
+#include "user/collect/sample_event.h"
+#include "user/host/names_files.h"
 #include "user/pmu/models/table.h"
 #include "user/units.h"
 
@@ -132,9 +134,7 @@ static void check_encodings(struct pf_diagnosis *d)
     }
     if (inferred)
         add(d, "encodings",
-            passed < inferred && !d->hardware.calibration
-                ? "`pfbpf calibrate` tests them on this host"
-                : NULL,
+            d->hardware.calibration ? NULL : "`pfbpf calibrate` tests them on this host",
             "%zu are inferred, not published by the vendor (%s%s); %zu of them passed the "
             "self-test",
             inferred, names, inferred > 5 ? " and more" : "", passed);
@@ -189,6 +189,33 @@ static void check_calibration(struct pf_diagnosis *d)
             "none, so speeds come from --tier, from firmware or from what is seen");
 }
 
+static void check_sampling(struct pf_diagnosis *d)
+{
+    struct pf_sample_event events[PF_SAMPLE_MAX_EVENTS];
+
+    pf_sample_events_list(d->hardware.root, events);
+    add(d, "sampling",
+        events[0].of_loads ? NULL
+                           : "loads are sampled on Intel and AMD hosts, but seldom in guests",
+        "with --sample, %s", events[0].note);
+}
+
+static void check_names(struct pf_diagnosis *d)
+{
+    const char *root = d->options->root ? d->options->root : "";
+    char found[2][128] = {"", ""}; /* by whether they take --runtime-configs */
+
+    for (const struct pf_names_place *place = pf_names_places; place->runtime; place++) {
+        char *list = found[place->holds_secrets];
+        size_t length = strlen(list);
+
+        if (pf_sysfs_exists("%s/%s", root, place->directory))
+            snprintf(list + length, sizeof found[0] - length, ", %s", place->runtime);
+    }
+    add(d, "names", NULL, "from cgroup paths%s%s%s", found[0],
+        *found[1] ? "; with --runtime-configs, also from " : "", *found[1] ? found[1] + 2 : "");
+}
+
 void pf_doctor_check_hardware(struct pf_diagnosis *diagnosis)
 {
     check_model(diagnosis);
@@ -197,4 +224,6 @@ void pf_doctor_check_hardware(struct pf_diagnosis *diagnosis)
     check_encodings(diagnosis);
     check_far_memory(diagnosis);
     check_calibration(diagnosis);
+    check_sampling(diagnosis);
+    check_names(diagnosis);
 }

@@ -142,14 +142,14 @@ void pf_doctor_print(FILE *out, const struct pf_diagnosis *diagnosis)
     const struct pf_host *host = &diagnosis->schema->host;
     const struct pf_topology *topology = diagnosis->hardware.topology;
 
-    pf_prose_print(out, "", "%s: Linux %s, %s", host->name, host->kernel,
-                   *host->cpu_name ? host->cpu_name : "an unnamed CPU");
+    pf_prose_print(out, "", "%s: Linux %s, %s%s", host->name, host->kernel,
+                   *host->cpu_name ? host->cpu_name : "an unnamed CPU",
+                   topology->is_guest ? ", virtual" : "");
     pf_prose_print(out, "",
-                   "sockets %u, clusters in each %zu, CPUs online %u of %zu, SMT %s, LLC %s%s",
+                   "sockets %u, clusters in each %zu, CPUs online %u of %zu, SMT %s, LLC %s",
                    host->sockets, topology->clusters_per_socket, host->cpus,
                    pf_cpuset_count(&topology->possible), topology->has_smt ? "on" : "off",
-                   host->llc_bytes ? pf_format_bytes((double)host->llc_bytes).text : "n/a",
-                   topology->is_guest ? ", virtual" : "");
+                   host->llc_bytes ? pf_format_bytes((double)host->llc_bytes).text : "n/a");
     fputc('\n', out);
     for (size_t i = 0; i < diagnosis->check_count; i++) {
         const struct pf_check *check = &diagnosis->checks[i];

@@ -160,6 +160,12 @@ static double time_chase(struct pf_arena *arena)
     return ((double)pf_clock_thread_cpu_ns() - begin_ns) / arena->effort.accesses;
 }
 
+double pf_arena_latency_ns(struct pf_arena *arena)
+{
+    pf_arena_flush(arena, PF_ACCESS_CHASE);
+    return time_chase(arena);
+}
+
 static void *read_until_stopped(void *argument)
 {
     struct reader *reader = argument;
@@ -249,8 +255,7 @@ int pf_arena_measure(struct pf_arena *arena, const struct pf_cpuset *cpus, struc
     run->buffer_bytes = arena->effort.buffer_bytes;
     run->threads = (uint32_t)threads;
     for (uint32_t pass = 0; pass < arena->effort.passes && !code; pass++) {
-        pf_arena_flush(arena, PF_ACCESS_CHASE);
-        double latency_ns = time_chase(arena);
+        double latency_ns = pf_arena_latency_ns(arena);
 
         /* Whatever else runs on the host can only make memory seem slower. */
         run->latency_ns = pass ? fmin(run->latency_ns, latency_ns) : latency_ns;

@@ -34,6 +34,9 @@ uint64_t pf_arena_overhead_bytes(const struct pf_effort *effort);
 void pf_arena_flush(struct pf_arena *arena, enum pf_access access);
 void pf_arena_pass(struct pf_arena *arena, enum pf_access access);
 
+/* The time of one load that misses every cache, from the CPU that the thread is on. */
+double pf_arena_latency_ns(struct pf_arena *arena);
+
 /*
  * Fills in the run's latency, bandwidth and loaded latency, with one thread on each of the CPUs.
  * It leaves the calling thread bound to the first of them.

@@ -31,6 +31,16 @@ static const char *const storage_lists[] = {
     "vfs-containers/containers.json", "btrfs-containers/containers.json",
     "zfs-containers/containers.json"};
 
+const struct pf_names_place pf_names_places[] = {
+    {"the kubelet", "var/log/pods", false},
+    {"Podman or CRI-O", "var/lib/containers/storage", false},
+    {"crun", "run/crun", false},
+    {"containerd", "run/containerd", true},
+    {"Docker", "var/lib/docker", true},
+    {"runc", "run/runc", true},
+    {NULL, NULL, false},
+};
+
 struct visit {
     int root;
     const char *directory;

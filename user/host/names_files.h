@@ -1,6 +1,6 @@
 /*
  * The files in which kubelets and runtimes keep names, each read into one form. A file that is
- * missing, malformed or too large gives no names and no error. Private to names.c.
+ * missing, malformed or too large gives no names and no error.
  */
 #ifndef PF_USER_HOST_NAMES_FILES_H
 #define PF_USER_HOST_NAMES_FILES_H
@@ -8,6 +8,15 @@
 #include "analysis/entity.h"
 
 #include <stddef.h>
+
+/* A directory whose presence shows that a runtime keeps names on this host. */
+struct pf_names_place {
+    const char *runtime; /* NULL ends the list */
+    const char *directory;
+    bool holds_secrets; /* its files are read only if the user says so */
+};
+
+extern const struct pf_names_place pf_names_places[];
 
 /* Takes what one file says of a container or pod. Nothing is kept past the call. */
 struct pf_names_sink {

@@ -72,7 +72,7 @@ static int add_to_batch(struct planner *p, const struct pf_wish *wish, const str
         pf_calibration_why_failed(p->request->calibration, wish->signal, wish->text);
     struct pf_error why;
 
-    if (failure && !wish->is_asked_for)
+    if (failure)
         return note(p, column, "%s failed the self-test of `pfbpf calibrate`: %s", wish->text,
                     failure);
     if (wish->must_be_listed && !pf_pmus_has_event(&p->pmus, pmu, wish->spec.name))

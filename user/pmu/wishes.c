@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define SEPARATORS ",;{} \t\r\n"
+
 struct gathering {
     const struct pf_model *model;
     const struct pf_pmus *pmus;
@@ -23,6 +25,22 @@ const char *pf_wish_column_name(const struct pf_wish *wish)
     if (wish->signal != PF_SIG_UNKNOWN)
         return pf_signals[wish->signal].name;
     return *wish->spec.label ? wish->spec.label : wish->text;
+}
+
+/* In any letter case, as perf takes its names. */
+static enum pf_signal find_signal(const char *name)
+{
+    enum pf_signal signal = 0;
+
+    while (signal < PF_SIGNAL_COUNT && strcasecmp(pf_signals[signal].name, name) != 0)
+        signal++;
+    return signal;
+}
+
+static void suggest_signals(struct pf_suggestion *suggestion)
+{
+    for (size_t i = 0; i < PF_SIGNAL_COUNT; i++)
+        pf_suggestion_offer(suggestion, pf_signals[i].name);
 }
 
 static struct pf_wish *find_wish(const struct pf_wishes *wishes, enum pf_signal signal, size_t part)
@@ -109,6 +127,7 @@ static int fail_unknown_name(const struct gathering *g, const char *name)
     for (struct pf_model_cursor at = {0}; pf_model_next_event(g->model, &at, &event);)
         pf_suggestion_offer(&suggestion, event.def->name);
     pf_spec_suggest(&suggestion);
+    suggest_signals(&suggestion);
     if (suggestion.best)
         return pf_fail(g->error, EINVAL, "no event is named '%s'; did you mean '%s'?", name,
                        suggestion.best);
@@ -160,7 +179,7 @@ static int find_pmu(struct gathering *g, struct pf_wish *wish, bool is_known)
     uint32_t type;
     uint64_t config;
 
-    if (strcmp(spec->pmu, PF_CORE_PMU) == 0)
+    if (strcasecmp(spec->pmu, PF_CORE_PMU) == 0)
         *spec->pmu = '\0';
     if (*spec->pmu && pmu)
         wish->kind = pmu->kind;
@@ -223,8 +242,7 @@ static int fail_unknown_signal(const struct gathering *g, const char *name)
 {
     struct pf_suggestion suggestion = {.word = name};
 
-    for (size_t i = 0; i < PF_SIGNAL_COUNT; i++)
-        pf_suggestion_offer(&suggestion, pf_signals[i].name);
+    suggest_signals(&suggestion);
     if (suggestion.best)
         return pf_fail(g->error, EINVAL, "no signal is named '%s'; did you mean '%s'?", name,
                        suggestion.best);
@@ -244,7 +262,7 @@ static int define(struct gathering *g, const char *text)
             "'%s' is not of the form SIGNAL=EVENT, such as loads=cpu/event=0xd0,umask=0x81/", text);
     text += strspn(text, " ");
     snprintf(name, sizeof name, "%.*s", (int)strcspn(text, " ="), text);
-    enum pf_signal signal = pf_signal_find(name);
+    enum pf_signal signal = find_signal(name);
 
     if (signal == PF_SIG_UNKNOWN)
         return fail_unknown_signal(g, name);
@@ -277,8 +295,8 @@ static int wish_listed(struct gathering *g, const char *text)
 {
     struct pf_wish wish;
 
-    if (pf_signal_find(text) != PF_SIG_UNKNOWN)
-        return wish_listed_signal(g, pf_signal_find(text));
+    if (find_signal(text) != PF_SIG_UNKNOWN)
+        return wish_listed_signal(g, find_signal(text));
     int status = parse_wish(g, text, &wish);
 
     if (status)
@@ -309,7 +327,7 @@ static int wish_list(struct gathering *g, const char *list)
         char text[PF_SPEC_MAX_TEXT + 1];
         size_t length = 0;
 
-        for (bool in_terms = false; at[length] && (in_terms || !strchr(",{} \t\n", at[length]));)
+        for (bool in_terms = false; at[length] && (in_terms || !strchr(SEPARATORS, at[length]));)
             in_terms ^= at[length++] == '/';
         snprintf(text, sizeof text, "%.*s", (int)length, at);
         if (length)
@@ -319,7 +337,7 @@ static int wish_list(struct gathering *g, const char *list)
         g->bundle += !in_braces;
         at += length ? length : 1;
     }
-    if (!status && !list[strspn(list, ",{} \t\n")])
+    if (!status && !list[strspn(list, SEPARATORS)])
         return pf_fail(g->error, EINVAL, "the list of events is empty");
     return status;
 }
