@@ -1,11 +1,12 @@
 #!/bin/bash
 # The time that counting adds to a context switch, for pfbpf and for perf.
 #
-# Two processes pass a byte through pipes on one CPU, in two cgroups and then in one. A run's figure
-# is a median over short chunks of trips. Beside each chunk the workload times work that no tool
-# slows, and a run in which that was 4% off the machine's best pace is repeated. Each run under a
-# tool is paired with a bare run just before it, the tools take turns in shuffled order, and the
-# table has the median and the quartiles of the differences over all rounds.
+# Two processes pass a byte through pipes on one CPU, in two cgroups and then in one. They run at
+# real-time priority, so other load stays off their run queue. A shared machine's speed also drifts,
+# so each short chunk of trips is divided by the time of work beside it that no tool slows. A run's
+# figure is the median of those ratios after a warm-up, in ns at the best pace. In each round the tools
+# take turns in shuffled order, with a bare run before each. The table has the median and the
+# quartiles, over the rounds, of a tool's figure less the median of that round's bare runs.
 #
 # The events are software ones, which every machine has. Like hardware counters, and unlike
 # context-switches, they cost nothing at a switch until they are read.
@@ -14,24 +15,28 @@
 source tests/e2e/collector.sh
 need_command perf
 
-ROUNDS=${ROUNDS:-9}
+ROUNDS=${ROUNDS:-21}
 EVENTS=${EVENTS:-cpu-clock,page-faults,minor-faults,major-faults}
 mkdir "$CG/a" "$CG/b"
 
-bounce="taskset -c $LAST_CPU $WORKLOAD bounce 15000 $CG/a"
-best_pace=$(for _ in $(seq 20); do $bounce "$CG/b"; done | jq -s 'map(.pace_ns) | sort | .[2]')
+priority="chrt --fifo 1"
+$priority true 2>/dev/null || priority="nice -n -20"
 
-# Prints the ns of a switch across cgroups, and of one within a cgroup.
+# Prints the chunks across cgroups, and those within a cgroup.
 cat >"$TMP/bounce" <<END
 for other in b a; do
-    for try in 1 2 3 4 5 6 7 8; do
-        run=\$($bounce $CG/\$other)
-        echo "\$run"
-        pace=\${run##* }
-        [ "\${pace%?}" -gt $((best_pace * 104 / 100)) ] || break
-    done | jq -s 'min_by(.pace_ns).ns_per_switch'
-done | jq -sc .
+    $priority taskset -c $LAST_CPU $WORKLOAD bounce 6000 $CG/a $CG/\$other >$TMP/chunks.\$other
+done
 END
+
+# Sums up the last run: its best pace, and its switch in paces across and within cgroups.
+last_run() {
+    local side
+    for side in b a; do
+        jq -Rn '[inputs / " " | map(tonumber)]' "$TMP/chunks.$side"
+    done | jq -sc '{pace: (add | map(.[0]) | min),
+        paces: map(map(.[1] / .[0]) | sort | .[length / 2 | floor])}'
+}
 
 under_pfbpf() {
     "$PFBPF" record --hierarchy unified --force -o "$TMP/bench.db" --events "$EVENTS" "$@" \
@@ -64,18 +69,23 @@ else
     echo "PERF_BPF is not set, so perf stat --bpf-counters is left out."
 fi
 
-for _ in $(seq "$ROUNDS"); do
+for round in $(seq "$ROUNDS"); do
     mapfile -t order < <(printf '%s\n' "${tools[@]}" | shuf)
     for tool in "${order[@]}"; do
-        bare=$(sh "$TMP/bounce")
-        with=$(under "$tool")
-        echo "{\"tool\": \"$tool\", \"bare\": $bare, \"with\": $with}"
+        sh "$TMP/bounce"
+        bare=$(last_run)
+        under "$tool"
+        echo "{\"round\": $round, \"tool\": \"$tool\", \"bare\": $bare, \"with\": $(last_run)}"
     done
 done >"$TMP/runs"
 
-jq -s 'def at(q): sort | .[(length - 1) * q | round] | round;
-    def added(i): map(.with[i] - .bare[i]) | [at(0.5), at(0.25), at(0.75)];
-    {bare: (map(.bare[0]) | at(0.5)), tools: (group_by(.tool)
+jq -s 'def at(q): sort | .[(length - 1) * q | round];
+    (map(.bare.pace) | at(0.1)) as $pace
+    | def ns: . * $pace | round;
+    def added(i): map(.with.paces[i] - .base[i]) | [at(0.5), at(0.25), at(0.75) | ns];
+    group_by(.round) | map((map(.bare.paces[0]) | at(0.5)) as $across
+        | (map(.bare.paces[1]) | at(0.5)) as $within | .[] | .base = [$across, $within])
+    | {bare: (map(.base[0]) | at(0.5) | ns), tools: (group_by(.tool)
         | map({key: .[0].tool, value: (added(0) + added(1))}) | from_entries)}' \
     "$TMP/runs" >"$TMP/results"
 

@@ -19,6 +19,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -28,7 +29,8 @@
 #include <unistd.h>
 
 enum {
-    TRIPS_IN_CHUNK = 25
+    TRIPS_IN_CHUNK = 50,
+    WARM_UP_CHUNKS = 60
 };
 
 enum stage {
@@ -47,8 +49,6 @@ struct job {
 static volatile struct shared {
     enum stage stage;
     long faults_before_move;
-    long ns_per_switch;
-    long pace_ns;
     long cpu_ns;
     long run_queue_ns[2];
 } * shared;
@@ -222,12 +222,6 @@ static void run_moved(const struct job *job)
     shared->stage = MOVED;
 }
 
-static int compare_times(const void *a, const void *b)
-{
-    return (*(const int64_t *)a > *(const int64_t *)b) -
-           (*(const int64_t *)a < *(const int64_t *)b);
-}
-
 static void pass_byte(int from, int to, long faults)
 {
     char byte = 0;
@@ -247,29 +241,27 @@ static int64_t time_chunk(int from, int to, long faults)
 }
 
 /*
- * A shared machine changes its speed from one moment to the next. So each chunk of trips follows
- * one in which this process passes the byte to itself, which no tool slows. That gives the pace,
- * and the result is the median of the tenth of the chunks that had the best pace.
+ * A shared machine changes its speed from one moment to the next. So on either side of each chunk
+ * of trips this process passes the byte to itself, which no tool slows. The slower of those two is
+ * the chunk's pace. Prints a line for each chunk: the ns of its pace, and of one switch.
  */
-static void time_trips(long trips, int from, int to, long faults)
+static void time_trips(long trips, int from, int to)
 {
-    size_t count = (size_t)(trips / TRIPS_IN_CHUNK) + 1, kept = count / 10 + 1;
-    int64_t(*chunks)[2] = calloc(count, sizeof(*chunks));
+    size_t count = (size_t)(trips / TRIPS_IN_CHUNK);
+    int64_t(*chunks)[2] = calloc(count + 1, sizeof(*chunks));
     int own[2];
 
     if (!chunks || pipe(own) < 0)
         _exit(1);
-    for (size_t i = 0; i < count; i++) {
-        chunks[i][0] = time_chunk(own[0], own[1], 0);
-        chunks[i][1] = time_chunk(from, to, faults);
+    for (int i = 0; i < WARM_UP_CHUNKS; i++)
+        time_chunk(from, to, 0);
+    for (size_t i = 0; i <= count; i++) {
+        chunks[i][0] = time_chunk(own[0], own[1], 0) / TRIPS_IN_CHUNK;
+        chunks[i][1] = time_chunk(from, to, 0) / TRIPS_IN_CHUNK / 2;
     }
-    qsort(chunks, count, sizeof(*chunks), compare_times);
-    shared->pace_ns = chunks[kept / 2][0] / TRIPS_IN_CHUNK;
-    for (size_t i = 0; i < kept; i++)
-        chunks[i][0] = chunks[i][1];
-    qsort(chunks, kept, sizeof(*chunks), compare_times);
-    shared->ns_per_switch = chunks[kept / 2][0] / TRIPS_IN_CHUNK / 2;
-    _exit(0);
+    for (size_t i = 0; i < count; i++)
+        printf("%ld %ld\n", MAX(chunks[i][0], chunks[i + 1][0]), chunks[i][1]);
+    fflush(stdout);
 }
 
 static void bounce(const struct job *job, long faults)
@@ -280,8 +272,13 @@ static void bounce(const struct job *job, long faults)
     if (pipe(there) < 0 || pipe(back) < 0)
         err(1, "pipe");
     signal(SIGPIPE, SIG_IGN);
-    if (fork_into(job->cgroup) == 0)
-        time_trips(job->count, back[0], there[1], faults);
+    if (fork_into(job->cgroup) == 0) {
+        for (long i = 0; faults && i < job->count; i++)
+            pass_byte(back[0], there[1], faults);
+        if (!faults)
+            time_trips(job->count, back[0], there[1]);
+        _exit(0);
+    }
     close(there[1]);
     if (fork_into(job->other) == 0) {
         while (read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1)
@@ -294,6 +291,8 @@ static void bounce(const struct job *job, long faults)
 static void run_bounce(const struct job *job)
 {
     bounce(job, 0);
+    reap();
+    exit(0);
 }
 
 static void run_faulting_bounce(const struct job *job)
@@ -322,13 +321,11 @@ static void print_usage_of_children(void)
 
     getrusage(RUSAGE_CHILDREN, &usage);
     printf("{\"cpu_ns\": %ld, \"page_faults\": %ld, \"context_switches\": %ld, "
-           "\"faults_before_move\": %ld, \"ns_per_switch\": %ld, \"run_queue_ns\": %ld, "
-           "\"pace_ns\": %ld}\n",
+           "\"faults_before_move\": %ld, \"run_queue_ns\": %ld}\n",
            (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * PF_NS_PER_S +
                (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000,
            usage.ru_minflt + usage.ru_majflt, usage.ru_nvcsw + usage.ru_nivcsw,
-           shared->faults_before_move, shared->ns_per_switch,
-           shared->run_queue_ns[0] + shared->run_queue_ns[1], shared->pace_ns);
+           shared->faults_before_move, shared->run_queue_ns[0] + shared->run_queue_ns[1]);
 }
 
 int main(int argc, char **argv)
