@@ -8,21 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#pragma weak pf_cmd_top
-#pragma weak pf_cmd_stat
-#pragma weak pf_cmd_record
-#pragma weak pf_cmd_import
-#pragma weak pf_cmd_report
-#pragma weak pf_cmd_explain
-#pragma weak pf_cmd_whatif
-#pragma weak pf_cmd_diff
-#pragma weak pf_cmd_query
-#pragma weak pf_cmd_export
-#pragma weak pf_cmd_cut
-#pragma weak pf_cmd_doctor
-#pragma weak pf_cmd_calibrate
-#pragma weak pf_cmd_demo
-
 static const struct command {
     const char *name;
     int (*run)(int argc, char **argv);

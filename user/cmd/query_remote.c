@@ -5,9 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#pragma weak pf_remote_fetch
-#pragma weak pf_remote_result_clear
-
 #define USUAL_WINDOW_NS (3600 * PF_NS_PER_S)
 
 static int lay_out(const struct pf_query_request *request, struct pf_query_data *data,

@@ -3,6 +3,7 @@
 #include "user/cmd/ending.h"
 #include "user/cmd/live.h"
 #include "user/cmd/output.h"
+#include "user/cmd/publish.h"
 #include "user/store/reader.h"
 #include "user/units.h"
 
@@ -24,6 +25,7 @@ enum {
 struct options {
     struct pf_output_options output;
     struct pf_live_options live;
+    struct pf_publish_options publish;
     int64_t interval_ns;
     int64_t duration_ns; /* 0 for no end */
     bool append;
@@ -35,6 +37,7 @@ struct recorder {
     struct pf_child *child;
     struct pf_source *source;
     struct pf_writer *writer;
+    struct pf_publisher publisher;
     struct pf_ending ending;
     uint64_t unwritten;
     bool failing;
@@ -77,6 +80,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->output;
         state->child_inputs[1] = &options->live;
+        state->child_inputs[2] = &options->publish;
         break;
     case 'I':
         status = parse_interval(argument, &options->interval_ns, &error);
@@ -134,18 +138,29 @@ static const struct argp record_argp = {
            "Examples:\n"
            "  sudo pfbpf record -o run.pfdb --duration 5m\n"
            "  sudo pfbpf record -o job.pfdb -I 100 --tasks -- ./job\n"
-           "  sudo pfbpf record -o " PF_HISTORY_PATH " --append",
-    .children = (const struct argp_child[]){{.argp = &pf_output_argp},
-                                            {.argp = &pf_live_argp, .header = "What to count:"},
-                                            {0}},
+           "  sudo pfbpf record -o " PF_HISTORY_PATH " --append --listen 9787",
+    .children =
+        (const struct argp_child[]){
+            {.argp = &pf_output_argp},
+            {.argp = &pf_live_argp, .header = "What to count:"},
+            {.argp = &pf_publish_argp,
+             .header = "What to publish, by default for 500 containers every 10 s:"},
+            {0}},
 };
 
 /* The file is opened once counting works, so that a failure to start replaces nothing. */
 static int start(struct recorder *recorder, struct pf_error *error)
 {
     const struct options *options = recorder->options;
-    int status = options->command ? pf_child_new(options->command, &recorder->child, error) : 0;
 
+    recorder->publisher = (struct pf_publisher){.options = &options->publish,
+                                                .recording = options->output.path,
+                                                .interval_ns = options->interval_ns,
+                                                .resumes = options->append};
+    int status = pf_publisher_start(&recorder->publisher, error);
+
+    if (status == 0 && options->command)
+        status = pf_child_new(options->command, &recorder->child, error);
     /* Past `ulimit -f`, or with nobody reading messages, a write should fail and not kill us. */
     (void)signal(SIGXFSZ, SIG_IGN);
     (void)signal(SIGPIPE, SIG_IGN);
@@ -156,6 +171,8 @@ static int start(struct recorder *recorder, struct pf_error *error)
     if (status == 0)
         status =
             pf_writer_open(options->output.path, &options->output.writer, &recorder->writer, error);
+    if (status == 0)
+        status = pf_publisher_attach(&recorder->publisher, error);
     return status < 0 ? status : pf_live_confine(&options->live, true, error);
 }
 
@@ -200,7 +217,7 @@ static int take_snapshot(struct recorder *recorder, struct pf_error *error)
     if (status == 0 && snapshot)
         status = save(recorder, snapshot, error);
     pf_snapshot_free(snapshot);
-    return status;
+    return status < 0 ? status : pf_publisher_wake(&recorder->publisher, error);
 }
 
 static int record(struct recorder *recorder, struct pf_error *error)
@@ -229,6 +246,7 @@ static int close_file(struct recorder *recorder, int status, struct pf_error *er
     struct pf_error closing;
     uint64_t count = pf_writer_stats(recorder->writer).appended;
 
+    pf_publisher_stop(&recorder->publisher);
     if (status < 0 && count == 0) {
         pf_writer_discard(recorder->writer);
         return status;
@@ -278,6 +296,7 @@ int pf_cmd_record(int argc, char **argv)
     pf_args_parse(&record_argp, argc, argv, &options, &options.command);
     int exit_status = run(&recorder);
 
+    pf_publisher_stop(&recorder.publisher);
     pf_source_free(recorder.source);
     pf_child_free(recorder.child);
     pf_ending_close(&recorder.ending);

@@ -31,7 +31,12 @@ spec:
             - --config=/etc/pfbpf/pfbpf.conf
             - --host-root=/host
             - --listen=$(POD_IP):9787
+            - --host-name=$(NODE_NAME)
           env:
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
             - name: POD_IP
               valueFrom:
                 fieldRef:

@@ -5,13 +5,13 @@
 #include "analysis/metrics.h"
 #include "analysis/series.h"
 #include "user/error.h"
+#include "user/fleet/steps.h"
 
 enum {
     PF_REMOTE_MAX_POINTS = 10000 /* of a grid: Prometheus refuses more than 11,000 */
 };
 
-/* The default of --step when publishing. A finer grid would be mostly holes. */
-#define PF_REMOTE_STEP_NS (10 * PF_NS_PER_S)
+#define PF_REMOTE_STEP_NS PF_STEP_DEFAULT_NS /* a finer grid would be mostly holes */
 
 /* One of the two URLs is set. */
 struct pf_remote {

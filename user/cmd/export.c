@@ -1,0 +1,272 @@
+/* pfbpf export: writes a recording in the formats of other tools. */
+#include "user/out/export.h"
+#include "analysis/array.h"
+#include "user/cmd/commands.h"
+#include "user/cmd/publish.h"
+#include "user/cmd/window.h"
+#include "user/fleet/formats.h"
+#include "user/fleet/steps.h"
+#include "user/out/progress.h"
+#include "user/store/reader.h"
+#include "user/units.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    KEY_FORMAT = 0x100,
+    KEY_START
+};
+
+enum {
+    BASELINE_SNAPSHOTS = 3600
+};
+
+enum format {
+    FORMAT_JSON,
+    FORMAT_CSV,
+    FORMAT_PROMETHEUS,
+    FORMAT_OPENMETRICS,
+    FORMAT_INFLUX
+};
+
+static const char *const format_names[] = {"json", "csv", "prometheus", "openmetrics", "influx"};
+
+struct options {
+    const char *path;
+    enum format format;
+    bool has_start;
+    int64_t start_ns;
+    struct pf_window_options window;
+    struct pf_series_options series;
+};
+
+struct job {
+    const struct options *options;
+    struct pf_export export;
+    struct pf_ledger ledger;
+    struct pf_sheet sheet;
+    struct pf_steps steps;
+};
+
+static void check_options(const struct options *options, const struct argp_state *state)
+{
+    bool has_rows = options->format <= FORMAT_CSV;
+
+    if (!options->path)
+        argp_error(state, "name the recording to export");
+    if (!has_rows || options->window.by != PF_BY_TASK)
+        pf_window_check_tenants(state, options->window.by);
+    if (options->format == FORMAT_PROMETHEUS && options->series.step_ns)
+        argp_error(state, "a Prometheus page is one step; for many, use --format openmetrics");
+    if (has_rows && options->series.max_containers)
+        argp_error(state, "JSON and CSV hold every row; choose some with --filter");
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct options *options = state->input;
+    struct pf_error error;
+
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->window;
+        state->child_inputs[1] = &options->series;
+        return 0;
+    case KEY_FORMAT:
+        options->format = (enum format)pf_args_choose(state, "format", argument, format_names,
+                                                      PF_LENGTH(format_names));
+        return 0;
+    case KEY_START:
+        pf_args_check(state,
+                      pf_parse_time(argument, 0, pf_clock_wall_ns(), &options->start_ns, &error),
+                      &error);
+        if (options->start_ns < 0)
+            argp_error(state, "--start must be in 1970 or later");
+        options->has_start = true;
+        return 0;
+    case ARGP_KEY_ARG:
+        if (options->path)
+            return ARGP_ERR_UNKNOWN;
+        options->path = argument;
+        return 0;
+    case ARGP_KEY_END:
+        check_options(options, state);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp_option export_options[] = {
+    {"format", KEY_FORMAT, "FORMAT", 0, "json (default), csv, prometheus, openmetrics or influx",
+     0},
+    {"start", KEY_START, "TIME", 0, "Date the recording as if it began at TIME", 0},
+    {0},
+};
+
+static const struct argp export_argp = {
+    .options = export_options,
+    .parser = parse_option,
+    .args_doc = "FILE",
+    .doc = "Write a recording to standard output, a step for each snapshot unless --step is given."
+           "\vprometheus is one page for the whole window, as a scrape would get it. openmetrics "
+           "and influx have timestamps, to load history into a server.\n\n"
+           "Examples:\n"
+           "  pfbpf export run.pfdb --format csv --by pod --step 1m > run.csv\n"
+           "  pfbpf export run.pfdb --format influx --step 10s > run.lp\n"
+           "  pfbpf export run.pfdb --format prometheus --begin '1m ago'",
+    .children =
+        (const struct argp_child[]){{.argp = &pf_window_argp}, {.argp = &pf_series_argp}, {0}},
+};
+
+static int print_step(const struct pf_findings *step, void *context)
+{
+    static void (*const printers[])(FILE *, const struct pf_sheet *) = {
+        [FORMAT_PROMETHEUS] = pf_sheet_print_prometheus,
+        [FORMAT_OPENMETRICS] = pf_sheet_print_openmetrics,
+        [FORMAT_INFLUX] = pf_sheet_print_influx,
+    };
+    struct job *job = context;
+    enum format format = job->options->format;
+
+    if (format == FORMAT_JSON)
+        return pf_export_json_step(&job->export, step);
+    if (format == FORMAT_CSV)
+        pf_export_csv_step(&job->export, step);
+    else if (pf_sheet_fill(&job->sheet, &job->ledger, step, NULL) < 0)
+        return -ENOMEM;
+    else
+        printers[format](stdout, &job->sheet);
+    return 0;
+}
+
+/* Gives the snapshot the date and the host's name that the options ask for. */
+static int relabel(const struct options *options, struct pf_snapshot *snapshot, int64_t start_ns,
+                   struct pf_error *error)
+{
+    struct pf_host *host = &snapshot->schema->host;
+
+    if (options->series.host_name)
+        snprintf(host->name, sizeof(host->name), "%s", options->series.host_name);
+    if (options->has_start) {
+        int64_t shift_ns = options->start_ns - start_ns;
+
+        host->has_wall_clock = true;
+        if (__builtin_add_overflow(snapshot->begin_ns, shift_ns, &snapshot->begin_ns) ||
+            __builtin_add_overflow(snapshot->end_ns, shift_ns, &snapshot->end_ns))
+            return pf_fail(error, ERANGE, "--start is too far in the future");
+    }
+    if (options->format >= FORMAT_OPENMETRICS && !host->has_wall_clock)
+        return pf_fail(error, EINVAL, "%s has no date; say when it began with --start",
+                       options->path);
+    if (options->format >= FORMAT_OPENMETRICS && !*host->name)
+        return pf_fail(error, EINVAL, "%s does not name its host; give --host-name", options->path);
+    return 0;
+}
+
+static bool wants_none(struct pf_entity *cgroup, void *context)
+{
+    (void)cgroup, (void)context;
+    return false;
+}
+
+/* A CSV file has one header, but a recorder may have been restarted with other events. */
+static int gather_columns(const struct pf_window *window, struct pf_schema *columns,
+                          struct pf_error *error)
+{
+    const struct pf_reader_filter nothing = {true, true, wants_none, NULL};
+    struct pf_source *source;
+    int status = pf_reader_open(window->path, &source, error);
+
+    if (status < 0)
+        return status;
+    pf_reader_set_filter(source, &nothing);
+    status = source->ops->seek(source, window->begin_ns, error);
+    for (bool done = false; status == 0 && !done;) {
+        struct pf_snapshot *snapshot = NULL;
+
+        status = source->ops->next(source, &snapshot, error);
+        done = snapshot ? snapshot->end_ns >= window->end_ns : status != -EBADMSG;
+        if (status == -EBADMSG)
+            status = 0;
+        if (snapshot && pf_schema_merge(columns, snapshot->schema) < 0)
+            status = pf_fail(error, E2BIG, "%s has too many events for one table", window->path);
+        pf_snapshot_free(snapshot);
+    }
+    pf_source_free(source);
+    return status;
+}
+
+static int print_all(struct job *job, struct pf_window *window, struct pf_error *error)
+{
+    struct pf_progress progress = pf_progress_start(stderr, "exporting");
+    struct pf_snapshot *snapshot;
+    int status = 0;
+
+    while (status == 0 && !ferror(stdout) &&
+           (status = pf_window_next(window, &snapshot, error)) == 0 && snapshot) {
+        bool is_held = pf_window_holds(window, snapshot);
+
+        if (!isatty(STDOUT_FILENO))
+            pf_progress_show(&progress, snapshot->end_ns - window->begin_ns,
+                             window->end_ns - window->begin_ns);
+        status = relabel(job->options, snapshot, window->start_ns, error);
+        if (status == 0 && (is_held ? pf_steps_add : pf_steps_prime)(&job->steps, snapshot) < 0)
+            status = pf_fail_memory(error);
+        pf_snapshot_free(snapshot);
+    }
+    pf_progress_end(&progress);
+    if (status == 0 && pf_steps_flush(&job->steps) < 0)
+        status = pf_fail_memory(error);
+    if (status == 0 && job->options->format == FORMAT_JSON)
+        pf_export_json_end(&job->export);
+    if (status == 0 && job->options->format == FORMAT_OPENMETRICS)
+        puts("# EOF");
+    return status;
+}
+
+static int export(const struct options *options, struct pf_schema *columns, struct pf_error *error)
+{
+    const struct pf_series_options *series = &options->series;
+    bool tasks = options->window.by == PF_BY_TASK;
+    struct pf_window window;
+    int status =
+        pf_window_open(&window, options->path, &options->window, BASELINE_SNAPSHOTS, error);
+    struct job job = {
+        .options = options,
+        .export = {stdout, options->has_start ? options->start_ns : window.start_ns,
+                   options->window.filter, tasks, columns, 0},
+        .ledger = {.most = series->max_containers ? series->max_containers : SIZE_MAX,
+                   .filter = options->window.filter},
+        .steps = {.step_ns = options->format == FORMAT_PROMETHEUS ? PF_STEP_WHOLE : series->step_ns,
+                  .each = print_step,
+                  .context = &job},
+    };
+
+    if (status == 0 && options->format == FORMAT_CSV)
+        status = gather_columns(&window, columns, error);
+    if (status == 0) {
+        pf_reader_set_filter(window.source, &(struct pf_reader_filter){.skip_tasks = !tasks});
+        status = print_all(&job, &window, error);
+    }
+    pf_steps_clear(&job.steps);
+    pf_sheet_clear(&job.sheet);
+    pf_ledger_clear(&job.ledger);
+    pf_window_close(&window);
+    return status;
+}
+
+int pf_cmd_export(int argc, char **argv)
+{
+    struct options options = {0};
+    struct pf_error error;
+
+    pf_args_parse(&export_argp, argc, argv, &options, NULL);
+
+    struct pf_schema *columns = pf_schema_new(PF_ORIGIN_LIVE);
+    int status = columns ? export(&options, columns, &error) : pf_fail_memory(&error);
+
+    pf_schema_unref(columns);
+    return pf_finish(status, &error);
+}
