@@ -52,7 +52,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (size % 2)
         pf_model_find("spr", &options.model, &error);
-    if (pf_import_open((const char *[]){first, second}, split ? 2 : 1, &options, &source, &error) == 0)
+    if (pf_import_open((const char *[]){first, second}, split ? 2 : 1, &options, &source, &error) ==
+        0)
         while (source->ops->next(source, &snapshot, &error) == 0 && snapshot) {
             check(snapshot, end_ns);
             end_ns = snapshot->end_ns;

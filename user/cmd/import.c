@@ -2,8 +2,8 @@
 #include "user/import/import.h"
 #include "user/cmd/args.h"
 #include "user/cmd/commands.h"
+#include "user/cmd/output.h"
 #include "user/import/limits.h"
-#include "user/store/writer.h"
 #include "user/units.h"
 
 #include <inttypes.h>
@@ -28,8 +28,7 @@ enum {
 
 struct options {
     struct pf_import_options import;
-    const char *output;
-    bool force;
+    struct pf_output_options output;
     bool quiet;
     bool reads_stdin;
     const char *paths[PF_IMPORT_MAX_FILES];
@@ -59,8 +58,6 @@ static void add_path(struct options *options, const char *path, const struct arg
 
 static void finish_options(struct options *options, const struct argp_state *state)
 {
-    if (!options->output)
-        argp_error(state, "name the recording to write with -o FILE");
     if (!options->path_count && isatty(STDIN_FILENO))
         argp_error(state, "name a file of perf stat output, or pipe it in");
     if (!options->path_count)
@@ -103,10 +100,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     struct pf_error error;
     int status = 0;
 
-    if (key == 'o')
-        options->output = text;
-    else if (key == 'f')
-        options->force = true;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = &options->output;
     else if (key == 'q')
         options->quiet = true;
     else if (key == ARGP_KEY_ARG)
@@ -120,8 +115,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 }
 
 static const struct argp_option option_table[] = {
-    {"output", 'o', "FILE", 0, "The recording to write", 0},
-    {"force", 'f', NULL, 0, "Replace FILE if it exists, once the import has succeeded", 0},
     {"quiet", 'q', NULL, 0, "Print errors only", 0},
     {"max-size", OPTION_MAX_SIZE, "SIZE", 0, "The most text to take from one file (16GiB)", 0},
     {NULL, 0, NULL, 0, "What perf's output does not say:", 1},
@@ -148,6 +141,7 @@ static const struct argp_option option_table[] = {
 static const struct argp argp = {
     .options = option_table,
     .parser = parse_option,
+    .children = (const struct argp_child[]){{&pf_output_argp, 0, NULL, 0}, {0}},
     .args_doc = "-o FILE PERF_OUTPUT...",
     .doc = "Turn the output of perf stat into a recording, to analyse a host that has no pfbpf.\v"
            "It reads perf's text, -x and -j, with or without -I, -A, --per-socket, --no-merge, -r "
@@ -170,12 +164,12 @@ static void catch_signals(const struct options *options)
 {
     struct sigaction action = {.sa_handler = on_signal};
     struct stat input;
+    bool is_piped =
+        options->reads_stdin && fstat(STDIN_FILENO, &input) == 0 && S_ISFIFO(input.st_mode);
 
+    sigaction(SIGINT, is_piped ? &(struct sigaction){.sa_handler = SIG_IGN} : &action, NULL);
     sigaction(SIGTERM, &action, NULL);
     sigaction(SIGHUP, &action, NULL);
-    if (options->reads_stdin && fstat(STDIN_FILENO, &input) == 0 && S_ISFIFO(input.st_mode))
-        action = (struct sigaction){.sa_handler = SIG_IGN};
-    sigaction(SIGINT, &action, NULL);
 }
 
 /* Fails before the work, where it would otherwise fail after it. */
@@ -183,17 +177,19 @@ static int check_output(const struct options *options, struct pf_error *error)
 {
     struct stat output, input;
 
-    if (lstat(options->output, &output) < 0)
+    if (lstat(options->output.path, &output) < 0)
         return 0;
     for (size_t i = 0; i < options->path_count; i++) {
         const char *path = options->paths[i];
         int found = strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(path, &input);
 
         if (found == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-            return pf_fail(error, EINVAL, "%s is an input; give -o another name", options->output);
+            return pf_fail(error, EINVAL, "%s is an input; give -o another name",
+                           options->output.path);
     }
-    if (!options->force)
-        return pf_fail(error, EEXIST, "%s exists; give --force to replace it", options->output);
+    if (options->output.writer.mode != PF_WRITE_REPLACE)
+        return pf_fail(error, EEXIST, "%s exists; give --force to replace it",
+                       options->output.path);
     return 0;
 }
 
@@ -239,14 +235,13 @@ static int copy_snapshots(struct pf_source *source, struct pf_writer *writer, bo
 /* The writer makes its checks on the name, and clears away an old file's journal. */
 static int move_into_place(const char *draft, const struct options *options, struct pf_error *error)
 {
-    struct pf_writer_options how = {.mode = options->force ? PF_WRITE_REPLACE : PF_WRITE_CREATE};
     struct pf_writer *placeholder;
-    int status = pf_writer_open(options->output, &how, &placeholder, error);
+    int status = pf_writer_open(options->output.path, &options->output.writer, &placeholder, error);
 
     if (!status)
         status = pf_writer_close(placeholder, error);
-    if (!status && rename(draft, options->output) < 0)
-        return pf_fail(error, EIO, "cannot rename %s to %s: %m", draft, options->output);
+    if (!status && rename(draft, options->output.path) < 0)
+        return pf_fail(error, EIO, "cannot rename %s to %s: %m", draft, options->output.path);
     return status;
 }
 
@@ -255,16 +250,19 @@ static int write_recording(struct pf_source *source, const struct options *optio
                            struct totals *totals, struct pf_error *error)
 {
     char draft[PATH_MAX + 32];
+    struct pf_writer_options as_new = {.permissions = options->output.writer.permissions};
     struct pf_writer *writer;
-    bool replaces = access(options->output, F_OK) == 0;
+    bool replaces = access(options->output.path, F_OK) == 0;
 
-    snprintf(draft, sizeof(draft), replaces ? "%s.%d.new" : "%s", options->output, (int)getpid());
+    snprintf(draft, sizeof(draft), replaces ? "%s.%d.new" : "%s", options->output.path,
+             (int)getpid());
 
-    int status = pf_writer_open(draft, &(struct pf_writer_options){0}, &writer, error);
+    int status = pf_writer_open(draft, &as_new, &writer, error);
 
     if (status)
         return status;
-    status = copy_snapshots(source, writer, !options->quiet && isatty(STDERR_FILENO), totals, error);
+    status =
+        copy_snapshots(source, writer, !options->quiet && isatty(STDERR_FILENO), totals, error);
     if (status) {
         pf_writer_discard(writer);
         return status;
@@ -287,7 +285,8 @@ static void list_unknown_events(const struct pf_schema *schema)
             const struct pf_column *column = &schema->columns[scope].items[i];
 
             count += column->signal == PF_SIG_UNKNOWN;
-            if (column->signal == PF_SIG_UNKNOWN && length + strlen(column->name) + 3 < sizeof(list))
+            if (column->signal == PF_SIG_UNKNOWN &&
+                length + strlen(column->name) + 3 < sizeof(list))
                 length += (size_t)snprintf(list + length, sizeof(list) - length, "%s%s",
                                            listed++ ? ", " : "", column->name);
         }
@@ -301,7 +300,7 @@ static void summarise(const struct pf_schema *schema, const struct options *opti
                       const struct totals *totals)
 {
     pf_say("wrote %s: %s in %" PRIu64 " interval%s, %zu cgroup%s, %zu core and %zu uncore counts",
-           options->output, pf_format_duration((int64_t)totals->duration_ns).text,
+           options->output.path, pf_format_duration((int64_t)totals->duration_ns).text,
            totals->snapshots, totals->snapshots == 1 ? "" : "s", totals->most_cgroups,
            totals->most_cgroups == 1 ? "" : "s", schema->columns[PF_SCOPE_CORE].count,
            schema->columns[PF_SCOPE_UNCORE].count);

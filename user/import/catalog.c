@@ -181,7 +181,7 @@ static int find_cgroup(struct pf_catalog *catalog, struct pf_span typed, uint32_
                        struct pf_error *error)
 {
     char path[PF_IMPORT_MAX_PATH_BYTES + 2] = "/";
-    size_t length = 1;
+    size_t length = 1, known = catalog->row_count;
 
     if (typed.length > PF_IMPORT_MAX_PATH_BYTES)
         return pf_fail(error, E2BIG, "a cgroup's path is longer than %d bytes",
@@ -199,6 +199,9 @@ static int find_cgroup(struct pf_catalog *catalog, struct pf_span typed, uint32_
     if (!latest || latest->kind != PF_ENTITY_CGROUP || strcmp(latest->name, path) != 0)
         status = number_row(catalog, pf_entity_new_cgroup(path), &catalog->latest_cgroup, error);
     *row = catalog->latest_cgroup;
+    if (!status && !typed.length && catalog->row_count > known &&
+        pf_entity_set_label(catalog->rows[*row], PF_LABEL_TITLE, "the run") < 0)
+        return pf_fail_memory(error);
     return status;
 }
 
@@ -218,7 +221,8 @@ static int32_t socket_of(struct pf_catalog *catalog, const struct pf_place *plac
     return (int32_t)socket;
 }
 
-/* Addresses are spread evenly over these boxes, so one row says all. Ports differ, and stay apart. */
+/* Addresses are spread evenly over these boxes, so one row says all. Ports differ, and stay apart.
+ */
 static bool is_interleaved(const char *pmu)
 {
     static const char *const pmus[] = {"uncore_cha", "uncore_cbox", "uncore_imc", "uncore_m2m",

@@ -37,7 +37,7 @@ struct pf_catalog {
     size_t row_count;
     size_t row_capacity;
     size_t name_bytes;
-    uint32_t latest_cgroup; /* lines come in runs of one cgroup */
+    uint32_t latest_cgroup;                     /* lines come in runs of one cgroup */
     int32_t socket_cpus[PF_IMPORT_MAX_SOCKETS]; /* the CPU that reads each socket's uncore */
     uint32_t socket_count;
     bool out_of_memory; /* while making a note */

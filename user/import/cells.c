@@ -147,7 +147,8 @@ static struct pf_cell sum(const struct pf_cell *group, size_t count, double elap
     return total;
 }
 
-/* Some events read 0 on CPUs that accept them, so any other count beats 0. Then the longest wins. */
+/* Some events read 0 on CPUs that accept them, so any other count beats 0. Then the longest wins.
+ */
 static bool is_better(const struct pf_cell *cell, const struct pf_cell *other)
 {
     if (isnan(cell->value) || isnan(other->value))
@@ -215,7 +216,8 @@ static bool is_scaled_to_whole_task(const struct pf_cell *group, size_t count)
         if (isnan(group[i].value))
             continue;
         shares += group[i].share;
-        if (group[i].share >= 0.05) { /* below that, a percentage cut to a whole number says little */
+        if (group[i].share >=
+            0.05) { /* below that, a percentage cut to a whole number says little */
             shortest_ns = fmin(shortest_ns, group[i].enabled_ns);
             longest_ns = fmax(longest_ns, group[i].enabled_ns);
         }

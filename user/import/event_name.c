@@ -29,10 +29,10 @@ static int cut_number(char *text, char mark)
 
 static void set_pmu(struct pf_event_name *name, const char *begin, size_t length)
 {
-    static const char *const uncore[] = {"uncore_", "amd_l3", "amd_df",  "amd_umc", "cxl_pmu",
+    static const char *const uncore[] = {"uncore_", "amd_l3",     "amd_df",  "amd_umc", "cxl_pmu",
                                          "power",   "cstate_pkg", "arm_cmn", "arm_dsu", "hisi_"};
-    static const char *const hybrid[] = {"cpu_core", "cpu_atom", "cpu_lowpower", "armv8_cortex",
-                                         "armv9_cortex", "apple_"};
+    static const char *const hybrid[] = {"cpu_core",     "cpu_atom",     "cpu_lowpower",
+                                         "armv8_cortex", "armv9_cortex", "apple_"};
 
     snprintf(name->pmu, sizeof(name->pmu), "%.*s", (int)length, begin);
     name->is_uncore = starts_with_any(name->pmu, uncore, PF_LENGTH(uncore));

@@ -21,12 +21,20 @@ enum {
     INTERVAL_ENDS = 1 /* a status: the line belongs to the next interval */
 };
 
+#define DAMAGED_COUNT                                                                              \
+    "a number or name here is not as perf prints it; "                                             \
+    "import perf's own file, as a spreadsheet rounds large counts"
+
 /* Lines that are not perf's. */
 struct foreign {
     uint64_t count;
     uint64_t first_line;
     char first_text[QUOTE_SIZE];
     uint64_t bytes; /* since the latest count */
+
+    /* The first that would be a damaged count, if the file turned out to be of `perf stat -x`. */
+    uint64_t suspect_line;
+    char suspect_text[QUOTE_SIZE];
 };
 
 struct pf_perf_file {
@@ -128,6 +136,25 @@ static void settle_format(struct pf_perf_file *file, enum format format)
     pf_interval_reset(&file->interval);
 }
 
+static void note_suspect(struct pf_perf_file *file)
+{
+    struct foreign *foreign = &file->foreign;
+
+    for (const char *mark = ",;\t"; *mark && !foreign->suspect_line; mark++)
+        if (strchr(file->text, *mark) &&
+            pf_line_parse_csv(file->text, (char[]){*mark, '\0'}).kind == PF_LINE_DAMAGED) {
+            foreign->suspect_line = pf_input_line_number(file->input);
+            snprintf(foreign->suspect_text, sizeof(foreign->suspect_text), "%s",
+                     pf_span_trim(pf_span_of(file->text)).text);
+        }
+}
+
+static int refuse_suspect(const struct pf_perf_file *file, struct pf_error *error)
+{
+    return pf_fail(error, EBADMSG, "%s:%" PRIu64 ": " DAMAGED_COUNT ": \"%s\"", file->facts.name,
+                   file->foreign.suspect_line, file->foreign.suspect_text);
+}
+
 static struct pf_line parse_unsettled(struct pf_perf_file *file)
 {
     struct pf_line line = pf_line_parse_json(file->text);
@@ -140,6 +167,7 @@ static struct pf_line parse_unsettled(struct pf_perf_file *file)
         settle_format(file, FORMAT_CSV);
         return pf_line_parse_csv(file->text, file->separator);
     }
+    note_suspect(file);
     line = pf_line_parse_text(file->text);
     if (is_title(line.kind) || (line.kind == PF_LINE_COUNT && !isnan(line.time_s)))
         settle_format(file, FORMAT_TEXT);
@@ -151,9 +179,9 @@ static struct pf_line parse_unsettled(struct pf_perf_file *file)
 
 static struct pf_line parse(struct pf_perf_file *file)
 {
-    char first = file->text[strspn(file->text, " \t")];
+    struct pf_span line = pf_span_trim(pf_span_of(file->text));
 
-    if (!first || first == '#' || file->format == FORMAT_TEXT)
+    if (!line.length || pf_span_starts(line, "# ") || file->format == FORMAT_TEXT)
         return pf_line_parse_text(file->text);
     if (file->format == FORMAT_CSV)
         return pf_line_parse_csv(file->text, file->separator);
@@ -168,6 +196,8 @@ static int read_line(struct pf_perf_file *file, struct pf_error *error)
     if (status || !file->text)
         return status;
     file->line = parse(file);
+    if (file->format == FORMAT_CSV && file->foreign.suspect_line)
+        return refuse_suspect(file, error);
     file->foreign.bytes += strlen(file->text) + 1;
     if (file->foreign.bytes <= PF_IMPORT_MAX_FOREIGN_BYTES)
         return 0;
@@ -211,8 +241,9 @@ static int take_count(struct pf_perf_file *file, struct pf_error *error)
         if (file->facts.has_intervals || file->has_footer)
             return 0; /* the totals of --summary, or the output of whatever ran next */
     } else if (!file->facts.has_intervals && (!is_first || file->interval_count)) {
-        return pf_fail(error, EBADMSG, "counts with a time follow counts with none; "
-                                       "give each perf's output as a file of its own");
+        return pf_fail(error, EBADMSG,
+                       "counts with a time follow counts with none; "
+                       "give each perf's output as a file of its own");
     } else if (is_first) {
         int status = begin_interval(file, line->time_s, error);
 
@@ -278,9 +309,7 @@ static int take_line(struct pf_perf_file *file, struct pf_error *error)
         /* Between text's intervals, only a line with a time is perf's. */
         if (!pf_input_is_unterminated(file->input) && !file->has_footer &&
             !(file->facts.has_intervals && file->format == FORMAT_TEXT && isnan(file->line.time_s)))
-            return pf_fail(error, EBADMSG,
-                           "a number here is not one that perf prints; "
-                           "import perf's own file, as a spreadsheet rounds large counts");
+            return pf_fail(error, EBADMSG, DAMAGED_COUNT);
         skip_foreign(file);
         return 0;
     case PF_LINE_FOREIGN:
@@ -371,16 +400,18 @@ static int finish_file(struct pf_perf_file *file, struct pf_error *error)
         return pf_fail(error, ENODATA,
                        "%s holds no counts; perf stat writes them to stderr, or to its -o FILE",
                        file->facts.name);
+    if (!file->interval_count && foreign->suspect_line)
+        return refuse_suspect(file, error);
     if (!file->interval_count)
         return pf_fail(error, EBADMSG,
                        "%s:%" PRIu64 ": not perf stat output: \"%s\"; "
                        "import reads perf stat's text, -x and -j, without --metric-only",
                        file->facts.name, foreign->first_line, foreign->first_text);
     if (foreign->count)
-        pf_catalog_note(file->catalog, PF_TOPIC_IMPORT,
-                        "%s: skipped %" PRIu64 " line%s that perf did not write, from line %" PRIu64,
-                        short_name(file), foreign->count, foreign->count == 1 ? "" : "s",
-                        foreign->first_line);
+        pf_catalog_note(
+            file->catalog, PF_TOPIC_IMPORT,
+            "%s: skipped %" PRIu64 " line%s that perf did not write, from line %" PRIu64,
+            short_name(file), foreign->count, foreign->count == 1 ? "" : "s", foreign->first_line);
     return 0;
 }
 

@@ -178,7 +178,8 @@ static int add_rows(const struct import *import, struct pf_snapshot *snapshot,
         length = pf_cells_row_length(cells, first);
         counts += import->schema->columns[is_unit ? PF_SCOPE_UNCORE : PF_SCOPE_CORE].count;
         if (counts > PF_IMPORT_MAX_INTERVAL_COUNTS)
-            return pf_fail(error, E2BIG, "cgroups times events come to more than %d in one interval",
+            return pf_fail(error, E2BIG,
+                           "cgroups times events come to more than %d in one interval",
                            PF_IMPORT_MAX_INTERVAL_COUNTS);
         if (add_row(import, snapshot, &cells->items[first], length) < 0)
             return pf_fail_memory(error);

@@ -162,12 +162,14 @@ static void take_cgroup(const struct fields *fields, size_t first, size_t end,
         line->cgroup = join(fields, first, end - 1);
 }
 
+/* Unless the decimal mark is a point, perf cuts a metric's decimals off, and it is of no use. */
 static void take_cpus_used(const struct fields *fields, size_t times, bool has_decimal_comma,
                            struct pf_line *line)
 {
     size_t first = times + 2 + has_decimal_comma, last = first + has_decimal_comma;
 
-    if (last + 1 < fields->count && pf_span_starts(fields->items[last + 1], "CPUs"))
+    if (last + 1 < fields->count && pf_span_starts(fields->items[last + 1], "CPUs") &&
+        !pf_span_is_digits(join(fields, first, last)))
         line->cpus_used = pf_line_decimal(join(fields, first, last));
 }
 
@@ -221,6 +223,26 @@ static bool take_value(const struct fields *fields, size_t first, size_t unit, s
     return pf_line_set_value(line, value);
 }
 
+/*
+ * Tells a count that cannot be read from other text, as to skip it would make a total too small. It
+ * has a unit's column and a name, with a value before them or a running time and its share after.
+ */
+static struct pf_line unreadable(const struct fields *fields)
+{
+    const struct pf_span *items = fields->items;
+
+    for (size_t unit = 1; unit + 3 < fields->count; unit++) {
+        if ((items[unit].length && !pf_span_is(items[unit], "msec")) || !items[unit + 1].length ||
+            looks_like_value(items[unit + 1]))
+            continue;
+        for (size_t i = unit + 2; i + 1 < fields->count; i++)
+            if (pf_span_is_digits(items[i]) &&
+                (looks_like_value(items[unit - 1]) || is_percent(fields, i + 1, WITH_FRACTION)))
+                return pf_line_new(PF_LINE_DAMAGED);
+    }
+    return pf_line_new(PF_LINE_FOREIGN);
+}
+
 struct pf_line pf_line_parse_csv(const char *text, const char *separator)
 {
     struct pf_line line = pf_line_new(PF_LINE_COUNT);
@@ -235,13 +257,13 @@ struct pf_line pf_line_parse_csv(const char *text, const char *separator)
 
     if (!unit || !fields.items[unit + 1].length ||
         !isalnum((unsigned char)fields.items[unit + 1].text[0]))
-        return pf_line_new(PF_LINE_FOREIGN);
+        return unreadable(&fields);
 
     size_t event_end = find_event_end(&fields, unit + 1);
     size_t times = take_times(&fields, event_end + 1, &line, &has_decimal_comma);
 
     if (!times)
-        return pf_line_new(PF_LINE_FOREIGN);
+        return unreadable(&fields);
 
     size_t value = unit - 1 - (has_decimal_comma && value_is_split(&fields, unit));
 

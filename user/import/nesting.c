@@ -112,7 +112,8 @@ int pf_nesting_subtract(struct pf_cells *cells, struct pf_entity *const *rows)
 
         length = pf_cells_row_length(cells, first);
 
-        struct cgroup cgroup = {.path = entity->name, .cells = &cells->items[first], .count = length};
+        struct cgroup cgroup = {
+            .path = entity->name, .cells = &cells->items[first], .count = length};
 
         if (entity->kind != PF_ENTITY_CGROUP || !did_anything(&cgroup))
             continue;

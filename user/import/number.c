@@ -17,9 +17,9 @@ struct mark {
 
 /* Every decimal point and thousands separator of glibc's locales. */
 static const struct mark marks[] = {
-    {".", true},       {",", true},       {" ", false},     {"'", false},      {"\u00a0", false},
-    {"\u202f", false}, {"\u2019", false}, {"\u066b", true}, {"\u066c", false}, {"\u2009", false},
-    {"\xa0", false}, /* the no-break space of Latin-1 */
+    {".", true},       {",", true},       {" ", false},      {"'", false},
+    {"\u00a0", false}, {"\u202f", false}, {"\u2019", false}, {"\u066b", true},
+    {"\u066c", false}, {"\u2009", false}, {"\xa0", false}, /* the no-break space of Latin-1 */
 };
 
 /* A run of digits and the mark before it. */

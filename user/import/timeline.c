@@ -80,7 +80,8 @@ int pf_timeline_start(struct pf_timeline *timeline, struct pf_catalog *catalog,
         if (status)
             return status;
         if (facts->has_intervals != first->has_intervals)
-            return pf_fail(error, EINVAL, "%s has intervals and %s has none; use -I for all or none",
+            return pf_fail(error, EINVAL,
+                           "%s has intervals and %s has none; use -I for all or none",
                            (first->has_intervals ? first : facts)->name,
                            (first->has_intervals ? facts : first)->name);
     }
@@ -122,7 +123,8 @@ static int catch_up(struct pf_timeline *timeline, int64_t time_ns, int64_t *next
                 return status;
         }
         if (track->interval)
-            *next_ns = earlier(*next_ns, begin_of(track) > time_ns ? begin_of(track) : end_of(track));
+            *next_ns =
+                earlier(*next_ns, begin_of(track) > time_ns ? begin_of(track) : end_of(track));
     }
     return 0;
 }
@@ -144,7 +146,8 @@ static int add_scaled(struct pf_cells *to, const struct pf_cells *from, double f
     return 0;
 }
 
-/* Adds the track's part of the step. Of a file that covers less than half of it, that is nothing. */
+/* Adds the track's part of the step. Of a file that covers less than half of it, that is nothing.
+ */
 static int take_overlap(struct pf_timeline *timeline, struct pf_track *track,
                         struct pf_error *error)
 {

@@ -72,7 +72,8 @@ static void find_files(const char *start, glob_t *found)
     const char *shared = getenv("PF_SHARED");
     char pattern[PATH_MAX];
 
-    snprintf(pattern, sizeof(pattern), "%s/data/perf-stat/%s*", shared ? shared : "../shared", start);
+    snprintf(pattern, sizeof(pattern), "%s/data/perf-stat/%s*", shared ? shared : "../shared",
+             start);
     if (glob(pattern, 0, NULL, found) != 0)
         found->gl_pathc = 0;
 }
@@ -80,13 +81,15 @@ static void find_files(const char *start, glob_t *found)
 static void check(const struct expectation *want, const struct imported *got)
 {
     if (got->status || got->count != want->snapshots)
-        fail_msg("%s: %zu snapshots; %s", want->file, got->count, got->status ? got->error.text : "");
+        fail_msg("%s: %zu snapshots; %s", want->file, got->count,
+                 got->status ? got->error.text : "");
 
     double value = imported_count(got, got->count - 1, want->row, want->column);
     double share = imported_share(got, got->count - 1, want->row, want->column);
 
-    if (isnan(want->value) ? !isnan(value)
-                           : !(fabs(value - want->value) <= 0.5 && fabs(share - want->share) < 1e-4))
+    if (isnan(want->value)
+            ? !isnan(value)
+            : !(fabs(value - want->value) <= 0.5 && fabs(share - want->share) < 1e-4))
         fail_msg("%s: %s is %.0f (%.4f), not %.0f (%.4f)", want->file, want->column, value, share,
                  want->value, want->share);
 }

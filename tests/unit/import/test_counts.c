@@ -37,8 +37,9 @@ static void of_repeats_the_longest_counted_wins_unless_it_reads_zero(void **stat
 
 static void user_and_kernel_add_up_but_not_to_the_whole(void **state)
 {
-    const struct imported *got = import_text(TITLE "  70      cycles:u\n  30      cycles:k\n"
-                                                   "  7      instructions:u\n  9      instructions\n");
+    const struct imported *got =
+        import_text(TITLE "  70      cycles:u\n  30      cycles:k\n"
+                          "  7      instructions:u\n  9      instructions\n");
 
     assert_near(imported_count(got, 0, "/", "cycles"), 100, 0);
     assert_near(imported_count(got, 0, "/", "instructions"), 9, 0);
@@ -53,14 +54,16 @@ static void kinds_of_core_are_weighted_for_a_task_and_added_for_a_cgroup(void **
     got = import_text("1000,,cpu_atom/cycles/u,250,25.00,,\n2000,,cpu_core/cycles/u,750,75.00,,\n");
     assert_near(imported_count(got, 0, "/", "cycles"), 1750, 0);
     assert_near(imported_count(got, 0, "/", "cpu_ns"), 1000, 0);
-    got = import_text("1000,,cpu_atom/cycles/,a,100,25.00,,\n2000,,cpu_core/cycles/,a,300,50.00,,\n");
+    got =
+        import_text("1000,,cpu_atom/cycles/,a,100,25.00,,\n2000,,cpu_core/cycles/,a,300,50.00,,\n");
     assert_near(imported_count(got, 0, "/a", "cycles"), 3000, 0);
     assert_near(imported_count(got, 0, "/a", "cpu_ns"), 1000, 0);
 }
 
 static void cpu_time_comes_from_a_clock_or_run_times_or_rusage(void **state)
 {
-    const struct imported *got = import_text("5,,cycles,250,25.00,,\n2.00,msec,task-clock,7,100.00,,\n");
+    const struct imported *got =
+        import_text("5,,cycles,250,25.00,,\n2.00,msec,task-clock,7,100.00,,\n");
 
     assert_near(imported_count(got, 0, "/", "cpu_ns"), 2e6, 0);
     assert_near(imported_count(import_text("5,,cycles,250,25.00,,\n"), 0, "/", "cpu_ns"), 1000, 0);
@@ -87,6 +90,10 @@ static void a_runs_length_is_stated_implied_or_flagged(void **state)
     assert_int_equal(got->snapshots[0]->duration_ns, 2 * PF_NS_PER_S);
     assert_false(imported_has_note(got, "guess"));
     assert_true(imported_has_note(import_text("5,,cycles,9,100.00,,\n"), "guess"));
+
+    /* perf has cut the 1,9 CPUs of this locale down to 1. */
+    got = import_text("1900,00;msec;task-clock;1900000000;100,00;1;CPUs utilized\n");
+    assert_true(imported_has_note(got, "guess"));
 }
 
 /* Two boxes, whose clock is 2 GHz. */
@@ -239,8 +246,8 @@ static void runs_of_one_command_are_joined_by_their_totals(void **state)
 
     assert_int_equal(got->count, 1);
     assert_near(imported_count(got, 0, "/", "instructions"), 8, 0);
-    got = import_texts(
-        NULL, (const char *[]){"5,,cycles,9,100.00,,\n", "1.0,5,,cycles,9,100.00,,\n"}, 2);
+    got = import_texts(NULL,
+                       (const char *[]){"5,,cycles,9,100.00,,\n", "1.0,5,,cycles,9,100.00,,\n"}, 2);
     assert_contains(got->error.text, "use -I for all or none");
 }
 

@@ -58,8 +58,8 @@ static void every_format_gives_the_same_snapshot(void **state)
 
 static void any_separator_will_do(void **state)
 {
-    static const char *const separators[] = {",", ";", "\t", "|", ":", " ", "::", "#", "@@", ", ",
-                                             " | ", "=>", "~", "\u00a7", "_x_"};
+    static const char *const separators[] = {",",  ";",  "\t",  "|",  ":", " ",      "::", "#",
+                                             "@@", ", ", " | ", "=>", "~", "\u00a7", "_x_"};
 
     for (size_t i = 0; i < PF_LENGTH(separators); i++) {
         const char *s = separators[i];
@@ -92,7 +92,8 @@ static void a_cgroup_may_have_any_name(void **state)
     got = import_text("{\"counter-value\" : \"8.000000\", \"event\" : \"cycles\", "
                       "\"cgroup\" : \"system.slice/a\\x2db.service\"}\n");
     assert_near(imported_count(got, 0, "/system.slice/a\\x2db.service", "cycles"), 8, 0);
-    assert_non_null(got->snapshots[0]->tables[PF_TABLE_CGROUPS].rows[0]->entity->labels[PF_LABEL_KIND]);
+    assert_non_null(
+        got->snapshots[0]->tables[PF_TABLE_CGROUPS].rows[0]->entity->labels[PF_LABEL_KIND]);
 }
 
 static void cpus_sockets_and_nodes_add_up(void **state)
@@ -102,7 +103,8 @@ static void cpus_sockets_and_nodes_add_up(void **state)
         "1.000000000,S0,4,30,,cycles,1000,100.00,,\n1.000000000,S1,4,12,,cycles,1000,100.00,,\n",
         "S0-D0-C0,1,30,,cycles,1000,100.00,,\nS0-D0-C1,1,12,,cycles,1000,100.00,,\n",
         "N0,2,30,,cycles,1000,100.00,,\nN1,2,12,,cycles,1000,100.00,,\n",
-        TITLE "CPU0      30      cycles\nCPU1      12      cycles\nCPU2   <not counted>    cycles\n",
+        TITLE
+        "CPU0      30      cycles\nCPU1      12      cycles\nCPU2   <not counted>    cycles\n",
         TITLE "S0-D0-L3-ID0   2    30      cycles\nS0-D0-L3-ID1   2    12      cycles\n",
         "{\"cpu\" : \"0\", \"counter-value\" : \"30.000000\", \"event\" : \"cycles\"}\n"
         "{\"cpu\" : \"1\", \"counter-value\" : \"12.000000\", \"event\" : \"cycles\"}\n",
@@ -121,7 +123,8 @@ static void threads_get_rows_and_add_up_in_the_root(void **state)
         "1.000000000,io thread-8,12,,cycles,1000,100.00,,\n",
         TITLE "    redis-7     30      cycles\n  io thread-8     12      cycles\n",
         "{\"thread\" : \"redis-7\", \"counter-value\" : \"30.000000\", \"event\" : \"cycles\"}\n"
-        "{\"thread\" : \"io thread-8\", \"counter-value\" : \"12.000000\", \"event\" : \"cycles\"}\n",
+        "{\"thread\" : \"io thread-8\", \"counter-value\" : \"12.000000\", \"event\" : "
+        "\"cycles\"}\n",
     };
 
     for (size_t i = 0; i < PF_LENGTH(texts); i++) {
@@ -156,8 +159,9 @@ static void the_programs_own_output_is_no_count(void **state)
 
     assert_near(imported_count(got, 0, "/", "cycles"), 1000, 0);
     assert_int_equal(got->schema->columns[PF_SCOPE_CORE].count, 1);
-    got = import_text("starting, 4 threads, 1, 2, 3\n1.000000000,5,,cycles,1000,100.00,,\n"
-                      "2026-01-05 10:00:00,123 INFO done, 7, 8\n2.000000000,6,,cycles,1000,100.00,,\n");
+    got = import_text(
+        "starting, 4 threads, 1, 2, 3\n1.000000000,5,,cycles,1000,100.00,,\n"
+        "2026-01-05 10:00:00,123 INFO done, 7, 8\n2.000000000,6,,cycles,1000,100.00,,\n");
     assert_int_equal(got->count, 2);
     assert_true(imported_has_note(got, "skipped 2 lines"));
 }
@@ -211,9 +215,16 @@ static void bad_input_is_refused_with_its_line(void **state)
     expect_error("{\"level\": \"info\"}\n", ":1: not perf stat output");
     expect_error("1,,cycles,1000,100.00,,\n1.5E+11,,instructions,1000,100.00,,\n", ":2: a number");
     expect_error("1,,cycles,1000,100.00,,\n-4,,instructions,1000,100.00,,\n", ":2: a number");
+    expect_error("1.5E+11,,instructions,1000,100.00,,\n", ":1: a number");
+    expect_error("1,,cycles,1000,100.00,,\n#N/A,,instructions,1000,100.00,,\n", ":2: a number");
+    expect_error("1.0,#N/A,,cycles,1000,100.00,,\n1.0,1,,instructions,1000,100.00,,\n",
+                 ":1: a number");
+    expect_error("1,,cycles,1000,100.00,,\n7,,instructions,1000,n/a,,\n", ":2: a number");
+    expect_error("1,,cycles,1000,100.00,,\n7,,**instructions**,1000,100.00,,\n", ":2: a number");
     expect_error("2.0,1,,cycles,1000,100.00,,\n1.0,1,,cycles,1000,100.00,,\n",
                  ":2: the time goes back");
-    expect_error("1,,cycles,1000,100.00,,\n1.0,1,,cycles,1000,100.00,,\n", ":2: counts with a time");
+    expect_error("1,,cycles,1000,100.00,,\n1.0,1,,cycles,1000,100.00,,\n",
+                 ":2: counts with a time");
     expect_error("1767607200.5,1,,cycles,1000,100.00,,\n", ":1: the time is not in seconds");
 }
 

@@ -29,9 +29,9 @@ static void three_digits_after_a_lone_mark_are_a_group_in_a_count(void **state)
 
 static void what_perf_never_prints_is_refused(void **state)
 {
-    static const char *const texts[] = {"",      "-5",       "1.5E+11", "1,,2",  "1,234,", "1.2.3",
-                                        "nan",   "1,234.5,6", "12abc",   "1 23", "1,234.567,890",
-                                        "99999999999999999999"};
+    static const char *const texts[] = {"",       "-5",    "1.5E+11",       "1,,2",
+                                        "1,234,", "1.2.3", "nan",           "1,234.5,6",
+                                        "12abc",  "1 23",  "1,234.567,890", "99999999999999999999"};
 
     for (size_t i = 0; i < PF_LENGTH(texts); i++)
         if (!isnan(count_of(texts[i])))

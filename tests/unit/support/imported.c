@@ -99,7 +99,8 @@ double imported_count(const struct imported *result, size_t snapshot, const char
     const struct pf_row *found = imported_row(result, snapshot, row);
     uint64_t total;
 
-    if (!found || !pf_row_total(found, column_of(result->snapshots[snapshot], found, column), &total))
+    if (!found ||
+        !pf_row_total(found, column_of(result->snapshots[snapshot], found, column), &total))
         return NAN;
     return (double)total;
 }

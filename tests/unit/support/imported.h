@@ -23,7 +23,8 @@ const struct imported *import_texts(const char *cpu, const char *const *texts, s
 /* Fails the test if the import does. */
 const struct imported *import_text(const char *text);
 
-/* A row's name is a cgroup's path, a thread's name, "unit" or "unit@socket". NULL if it has none. */
+/* A row's name is a cgroup's path, a thread's name, "unit" or "unit@socket". NULL if it has none.
+ */
 const struct pf_row *imported_row(const struct imported *result, size_t snapshot, const char *name);
 
 /* By the column's name. NAN if there is no such row, column or count. */
