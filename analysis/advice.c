@@ -38,22 +38,44 @@ static struct pf_advice make(enum pf_advice_kind kind, const struct pf_tenant *s
         .moved_bytes = pf_unavailable("no page moves"),
         .speedup = speedup,
         .subject_speedup = pf_unavailable("it is not modelled"),
+        .bystander_speedup = 1,
     };
+}
+
+/* The gain, less a part of what others pay: the tenant that is to change counts for less. */
+static double merit(const struct pf_advice *advice)
+{
+    return log(advice->speedup.value) + log(pf_min(advice->subject_speedup.value, 1)) / 4 +
+           log(advice->bystander_speedup) / 2;
 }
 
 static void offer(struct adviser *adviser, struct pf_advice advice)
 {
     int at = adviser->count;
 
-    if (!(advice.speedup.value >= LEAST_SPEEDUP))
+    if (!(advice.speedup.value >= LEAST_SPEEDUP) || merit(&advice) <= 0)
         return;
     if (at < PF_MAX_ADVICE)
         adviser->count++;
-    else if (advice.speedup.value <= adviser->advice[--at].speedup.value)
+    else if (merit(&advice) <= merit(&adviser->advice[--at]))
         return;
-    for (; at > 0 && adviser->advice[at - 1].speedup.value < advice.speedup.value; at--)
+    for (; at > 0 && merit(&adviser->advice[at - 1]) < merit(&advice); at--)
         adviser->advice[at] = adviser->advice[at - 1];
     adviser->advice[at] = advice;
+}
+
+static void find_bystander(const struct pf_findings *findings, const struct pf_outcome *outcome,
+                           struct pf_advice *advice)
+{
+    for (size_t i = 0; i < findings->tenant_count; i++) {
+        double speedup = outcome->speedups[i].value;
+
+        if (&findings->tenants[i] != advice->subject && speedup < 1 / (1 + PF_PAIR_FLOOR) &&
+            speedup < advice->bystander_speedup) {
+            advice->bystander = &findings->tenants[i];
+            advice->bystander_speedup = speedup;
+        }
+    }
 }
 
 static int try_change(struct adviser *adviser, struct pf_change change)
@@ -71,6 +93,7 @@ static int try_change(struct adviser *adviser, struct pf_change change)
     advice.bytes_per_s = change.bytes_per_s;
     advice.moved_bytes = outcome->moved_bytes;
     advice.subject_speedup = outcome->speedups[change.tenant - tenants];
+    find_bystander(adviser->findings, outcome, &advice);
     offer(adviser, advice);
     free(outcome);
     return 0;
@@ -139,7 +162,7 @@ int pf_advise(const struct pf_findings *findings, const struct pf_tenant *tenant
         more.subject_speedup = more.speedup;
         offer(&adviser, more);
     }
-    if (status == 0 && tenant->pair_count > 0)
+    if (status == 0 && tenant->pair_count > 0 && !tenant->crowded)
         status = advise_on_pair(&adviser, &tenant->pairs[0]);
     return status < 0 ? status : adviser.count;
 }

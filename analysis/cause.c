@@ -39,11 +39,13 @@ static struct reason by_neighbours(const struct pf_inquiry *inquiry, size_t inde
     const struct pf_tenant *tenant = &inquiry->findings->tenants[index];
     const struct pf_past *past = inquiry->subjects[index].past;
 
-    if (tenant->pair_count == 0)
+    if (tenant->pair_count == 0 && !tenant->crowded)
         return no_reason;
 
     struct reason reason = {PF_CAUSE_NEIGHBOUR, tenant->metrics[PF_METRIC_NEIGHBOUR_SLOWDOWN],
-                            tenant->pairs[0].stage, tenant->pairs[0].since_ns};
+                            tenant->crowded ? pf_tier_stage(inquiry->subjects[index].crowded_tier)
+                                            : tenant->pairs->stage,
+                            tenant->crowded ? PF_NO_TIME : tenant->pairs->since_ns};
     double rise = pf_over(tenant->metrics[PF_METRIC_CPI], tenant->cpi_before).value - 1;
 
     if (past)
@@ -88,20 +90,24 @@ static enum pf_stage most_grown(const float *before, const float *now)
     return worst;
 }
 
-/* The CPI that its old self would have if memory's latency grew as given, over its old CPI. */
-static double by_latency(const float *before, double from_ns, double to_ns)
+/*
+ * The rise in CPI that such a growth of latency accounts for. Prefetches that were in time before
+ * showed no wait, so it is also reckoned back from the present.
+ */
+static double by_latency(const float *before, const float *now, enum pf_trait latency)
 {
-    double growth = pf_max(to_ns - PF_LLC_NS, 1) / pf_max(from_ns - PF_LLC_NS, 1);
+    double growth = pf_max(now[latency] - PF_LLC_NS, 1) / pf_max(before[latency] - PF_LLC_NS, 1);
+    double forward = 1 + before[PF_TRAIT_MEMORY_SHARE] * (growth - 1);
+    double back = 1 / (1 + now[PF_TRAIT_MEMORY_SHARE] * (1 / growth - 1));
 
-    return pf_max(1 + before[PF_TRAIT_MEMORY_SHARE] * (growth - 1), 1);
+    return pf_max(pf_max(forward, back), 1);
 }
 
 /* A rise in CPI is a product of factors: its mix of tiers, the pools' delay, and its own doing. */
 static enum pf_cause explain_rise(const float *before, const float *now, double *rise, double named)
 {
-    double moved = by_latency(before, before[PF_TRAIT_IDLE_NS], now[PF_TRAIT_IDLE_NS]);
-    double delayed =
-        by_latency(before, before[PF_TRAIT_LATENCY_NS], now[PF_TRAIT_LATENCY_NS]) / moved;
+    double moved = by_latency(before, now, PF_TRAIT_IDLE_NS);
+    double delayed = by_latency(before, now, PF_TRAIT_LATENCY_NS) / moved;
     double asked = now[PF_TRAIT_ACCESSES] / before[PF_TRAIT_ACCESSES];
     double missed = now[PF_TRAIT_MISSES] / before[PF_TRAIT_MISSES];
 
@@ -138,20 +144,26 @@ static struct reason by_change(const struct pf_inquiry *inquiry, size_t index)
 
     enum pf_cause cause = explain_rise(before, subject->traits, &rise, in_core ? 1 : named);
 
+    /* A queue that it has filled by itself is a change of its own. */
+    if (cause == PF_CAUSE_UNKNOWN && tenant->metrics[PF_METRIC_QUEUE_SHARE].value > 0.5 &&
+        pf_inquiry_onset(inquiry, &subject->past->fills.trend) != PF_NO_TIME)
+        cause = PF_CAUSE_OWN_PHASE;
     if (!(rise - 1 >= (cause == PF_CAUSE_OWN_PAGES ? PF_HURT_FLOOR : LEAST_OWN_CHANGE)))
         return no_reason;
     return (struct reason){cause, pf_estimated(rise - 1, "its CPI against its baseline"),
                            most_grown(before, subject->traits), subject->past->cpi.trend.since_ns};
 }
 
-static struct reason by_far_memory(const struct pf_tenant *tenant)
+static struct reason by_far_memory(const struct pf_inquiry *inquiry, size_t index)
 {
-    const struct pf_figure *metrics = tenant->metrics;
+    const struct pf_figure *metrics = inquiry->findings->tenants[index].metrics;
+    const struct pf_past *past = inquiry->subjects[index].past;
     bool remote =
         metrics[PF_METRIC_STALL_REMOTE].value > pf_value_or(metrics[PF_METRIC_STALL_CXL], -1);
 
     return (struct reason){PF_CAUSE_FAR_MEMORY, metrics[PF_METRIC_FAR_SLOWDOWN],
-                           remote ? PF_STAGE_REMOTE : PF_STAGE_CXL, PF_NO_TIME};
+                           remote ? PF_STAGE_REMOTE : PF_STAGE_CXL,
+                           past ? past->born_ns : PF_NO_TIME};
 }
 
 void pf_cause_find(const struct pf_inquiry *inquiry, size_t index)
@@ -168,7 +180,7 @@ void pf_cause_find(const struct pf_inquiry *inquiry, size_t index)
 
         /* Living on far memory is a choice, and news only when nothing else is the matter. */
         if (best.cause == PF_CAUSE_NONE && inquiry->subjects[index].cpus >= LEAST_CPUS)
-            consider(&best, by_far_memory(tenant));
+            consider(&best, by_far_memory(inquiry, index));
     }
     if (best.cause == PF_CAUSE_NONE)
         best.slowdown = pf_with_value(tenant->metrics[PF_METRIC_NEIGHBOUR_SLOWDOWN], 0);

@@ -1,9 +1,59 @@
-/* Harm by queueing: the victim's response to the latencies that the pools have without a suspect.
- */
+/* Harm by queueing: the victim's response to the latencies that pools have without a suspect. */
 #include "analysis/inquiry.h"
 
 /* Charges below this share of the victim's time cannot add up to a listed pair. */
 #define LEAST_SAVED 0.01
+
+/* A program's CPI wanders by about this share by itself. */
+#define CPI_DOUBT 0.1
+
+static bool is_steady(const float *before, const float *now, enum pf_trait trait)
+{
+    return !(fabsf(now[trait] - before[trait]) > CPI_DOUBT * before[trait]);
+}
+
+/*
+ * A tenant that has gone on as before while its pools' delay grew has shown how much it minds that.
+ * The model's response is scaled to fit: the more, the larger the rise that the model expected.
+ */
+static void calibrate(const struct pf_inquiry *inquiry, size_t index)
+{
+    const struct pf_subject *subject = &inquiry->subjects[index];
+    const struct pf_scene *scene = &inquiry->findings->scene;
+    struct pf_network *network = inquiry->findings->network;
+    const struct pf_routes *routes = &network->members[index].response.routes;
+    const float *before = subject->past ? pf_inquiry_before(inquiry, &subject->past->delay) : NULL;
+    const float *now = subject->traits;
+    double latencies_ns[PF_MAX_POOLS], delay_ns = 0;
+
+    if (!before || !is_steady(before, now, PF_TRAIT_MISSES) ||
+        !is_steady(before, now, PF_TRAIT_IDLE_NS) ||
+        fabsf(now[PF_TRAIT_SIBLING_SHARE] - before[PF_TRAIT_SIBLING_SHARE]) > CPI_DOUBT)
+        return;
+    for (int i = 0; i < routes->count; i++) {
+        const struct pf_pool *pool = &scene->pools[routes->items[i].pool];
+
+        delay_ns += routes->items[i].demand_share * (pool->now_ns - pool->curve.base_ns);
+    }
+
+    double new_share =
+        pf_clamp(pf_part(now[PF_TRAIT_LATENCY_NS] - before[PF_TRAIT_LATENCY_NS], delay_ns), 0, 1);
+
+    for (int i = 0; i < routes->count; i++) {
+        const struct pf_pool *pool = &scene->pools[routes->items[i].pool];
+
+        latencies_ns[routes->items[i].pool] =
+            pool->now_ns - new_share * (pool->now_ns - pool->curve.base_ns);
+    }
+
+    double expected = -log(pf_network_time(network, index, latencies_ns));
+    double seen = logf(now[PF_TRAIT_CPI] / before[PF_TRAIT_CPI]);
+    double gain =
+        (seen * expected + CPI_DOUBT * CPI_DOUBT) / (expected * expected + CPI_DOUBT * CPI_DOUBT);
+
+    if (isfinite(gain))
+        network->members[index].gain = pf_clamp(gain, 0, 2);
+}
 
 void pf_contention_prepare(struct pf_inquiry *inquiry)
 {
@@ -15,6 +65,8 @@ void pf_contention_prepare(struct pf_inquiry *inquiry)
         !pf_relief_log_sum(&inquiry->analyzer->log, window->begin_ns, window->end_ns, &relief))
         pf_network_find_relief(findings->network, &findings->scene, &relief);
 
+    for (size_t i = 0; i < findings->tenant_count; i++)
+        calibrate(inquiry, i);
     for (size_t i = 0; i < findings->tenant_count && inquiry->suspect_count < PF_MAX_RELIEFS; i++) {
         struct pf_suspect *suspect = &inquiry->suspects[inquiry->suspect_count];
 
@@ -106,6 +158,16 @@ static void give_evidence(const struct pf_inquiry *inquiry, const struct pf_susp
     pair->confidence = confidence_in(pool, pair);
 }
 
+/* Where the culprit was there all along, the harm began when the victim came to that tier. */
+static int64_t arrival(const struct pf_inquiry *inquiry, size_t victim, enum pf_tier tier)
+{
+    const struct pf_past *past = inquiry->subjects[victim].past;
+
+    if (!past || past->born_ns != PF_NO_TIME)
+        return past ? past->born_ns : PF_NO_TIME;
+    return pf_inquiry_onset(inquiry, &past->loads[tier].trend);
+}
+
 void pf_contention_charge(const struct pf_inquiry *inquiry, size_t victim,
                           struct pf_charges *charges)
 {
@@ -138,5 +200,7 @@ void pf_contention_charge(const struct pf_inquiry *inquiry, size_t victim,
         charge->pair.evidence.victim_wait_share = pf_with_value(
             response->memory_share, pf_min(pf_response_wait(scene, response, route), 1));
         give_evidence(inquiry, suspect, meeting, route->pool, &charge->pair);
+        if (charge->pair.since_ns == PF_NO_TIME)
+            charge->pair.since_ns = arrival(inquiry, victim, scene->pools[route->pool].tier);
     }
 }

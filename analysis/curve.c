@@ -6,6 +6,9 @@
 #define SERVICE_SPREAD 2.0
 #define PEAK_SPREAD 1.5
 
+/* Firmware's tables are often wrong: a stated latency this far above one seen gives way to it. */
+#define LATENCY_SPREAD 1.25
+
 /* Nearer the peak than this, load no longer tells latency. */
 #define KNEE 0.93
 
@@ -45,7 +48,8 @@ static double unloaded_ns(struct pf_pool *pool, const struct pf_low *low)
     double delay_ns = pf_curve_usual_delay_ns(pool, seen.load);
     double seen_ns = pf_max(seen.latency_ns - delay_ns, seen.latency_ns / 2);
 
-    if (pool->idle.latency_from == PF_FROM_NOWHERE) {
+    if (pool->idle.latency_from == PF_FROM_NOWHERE ||
+        pool->idle.latency_ns > LATENCY_SPREAD * seen.latency_ns) {
         pool->idle.latency_ns = seen_ns;
         pool->idle.latency_from = PF_FROM_OBSERVED;
         if (!pool->observed)
@@ -90,6 +94,13 @@ static double find_utilization(const struct pf_pool *pool, const struct pf_low *
 void pf_curve_fit(struct pf_pool *pool, const struct pf_low *low, double behind_ns)
 {
     struct pf_curve *curve = &pool->curve;
+
+    /* So does a stated peak that the load has passed by far. */
+    if (has_peak(pool) && pool->load > PEAK_SPREAD * pool->idle.bytes_per_s) {
+        pool->idle.bandwidth_from = PF_FROM_NOWHERE;
+        pool->idle.bytes_per_s = 0;
+    }
+
     double idle_ns = unloaded_ns(pool, low);
 
     if (!pool->observed)

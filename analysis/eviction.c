@@ -130,6 +130,19 @@ static double weigh_evictors(const struct pf_inquiry *inquiry, size_t victim, do
     return in_time >= pf_max(lost, LEAST_FILLS) ? sum : 0;
 }
 
+/* Without the culprit's queueing too, misses take a smaller part of what time is left. */
+static double after_queueing(const struct pf_charges *charges, const struct pf_tenant *culprit,
+                             double memory_share)
+{
+    for (size_t i = 0; i < charges->count; i++) {
+        double saved = charges->items[i].saved;
+
+        if (charges->items[i].pair.culprit == culprit)
+            return pf_clamp(pf_part(memory_share - saved, memory_share * (1 - saved)), 0, 1);
+    }
+    return 1;
+}
+
 void pf_eviction_charge(const struct pf_inquiry *inquiry, size_t victim, struct pf_charges *charges)
 {
     const struct pf_subject *subject = &inquiry->subjects[victim];
@@ -147,7 +160,9 @@ void pf_eviction_charge(const struct pf_inquiry *inquiry, size_t victim, struct 
 
     for (size_t i = 0; sum > 0 && i < inquiry->evictor_count; i++) {
         size_t culprit = inquiry->evictors[i].tenant;
-        double saved = cost * (1 - still_lost(pf_max(lost_share, 0), 1 - added[i] / sum));
+        double saved = cost * (1 - still_lost(pf_max(lost_share, 0), 1 - added[i] / sum)) *
+                       after_queueing(charges, &inquiry->findings->tenants[culprit],
+                                      now[PF_TRAIT_MEMORY_SHARE]);
 
         if (added[i] < sum / 5 ||
             pf_entity_is_catch_all(inquiry->findings->tenants[culprit].row->entity))

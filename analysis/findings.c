@@ -29,6 +29,9 @@ const char *const pf_confidence_names[PF_CONFIDENCE_COUNT] = {
     [PF_CONFIDENCE_HIGH] = "high",
 };
 
+/* Any busy host has some queueing, so a crowd with no one culprit must cost this much to count. */
+#define LEAST_CROWD_SHARE 0.2
+
 static void recall(const struct pf_inquiry *inquiry, const struct pf_subject *subject,
                    struct pf_tenant *tenant)
 {
@@ -132,28 +135,14 @@ static int compare_pairs(const void *a, const void *b)
     return (x->culprit > y->culprit) - (x->culprit < y->culprit);
 }
 
-/* The share of its time that the victim would save with no delay at any pool. */
-static double saved_at_most(const struct pf_findings *findings, size_t victim)
-{
-    double latencies_ns[PF_MAX_POOLS];
-
-    for (int index = 0; index < PF_MAX_POOLS; index++) {
-        const struct pf_pool *pool = &findings->scene.pools[index];
-
-        if (pool->present)
-            latencies_ns[index] =
-                isnan(pool->now_ns) ? pf_pool_weight_ns(pool) : pool->curve.base_ns;
-    }
-    return 1 - pf_network_time(findings->network, victim, latencies_ns);
-}
-
 /* Culprits at one queue each get the blame for much the same wait, so their harms do not add. */
-static double total_slowdown(const struct pf_findings *findings, size_t victim,
-                             const struct pf_pair *pairs, size_t count)
+static double total_slowdown(struct pf_inquiry *inquiry, size_t victim, const struct pf_pair *pairs)
 {
+    const struct pf_findings *findings = inquiry->findings;
+    struct pf_tenant *tenant = &findings->tenants[victim];
     double queued = 0, worst = 0, time = 1;
 
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < tenant->pair_count; i++) {
         double saved = 1 - 1 / (1 + pairs[i].slowdown.value);
 
         if (pairs[i].stage == PF_STAGE_LLC || pairs[i].stage == PF_STAGE_CORE) {
@@ -163,14 +152,19 @@ static double total_slowdown(const struct pf_findings *findings, size_t victim,
             worst = pf_max(worst, saved);
         }
     }
-    if (queued > worst)
-        queued = pf_max(pf_min(queued, saved_at_most(findings, victim)), worst);
+
+    double by_all = 1 - pf_network_time_alone(findings->network, &findings->scene, victim,
+                                              &inquiry->subjects[victim].crowded_tier);
+
+    tenant->crowded = by_all >= LEAST_CROWD_SHARE && worst < by_all / 3 && by_all > 1 - time;
+    queued = tenant->crowded ? by_all : pf_max(pf_min(queued, by_all), worst);
     return 1 / (time * (1 - queued)) - 1;
 }
 
-static int list_pairs(struct pf_findings *findings, size_t victim, struct pf_charges *charges,
+static int list_pairs(struct pf_inquiry *inquiry, size_t victim, struct pf_charges *charges,
                       size_t *capacity)
 {
+    struct pf_findings *findings = inquiry->findings;
     struct pf_tenant *tenant = &findings->tenants[victim];
     struct pf_figure basis = findings->network->members[victim].response.memory_share;
     size_t first = findings->pair_count;
@@ -195,13 +189,13 @@ static int list_pairs(struct pf_findings *findings, size_t victim, struct pf_cha
         struct pf_pair *pairs = &findings->pairs[first];
 
         qsort(pairs, tenant->pair_count, sizeof(*pairs), compare_pairs);
-        *total = pf_with_value(pairs->slowdown,
-                               total_slowdown(findings, victim, pairs, tenant->pair_count));
+        *total = pf_with_value(pairs->slowdown, total_slowdown(inquiry, victim, pairs));
     } else if (pf_entity_is_catch_all(tenant->row->entity)) {
         *total = pf_unavailable("the row is many tenants or none");
     } else {
-        *total = findings->blind_reason ? pf_unavailable(findings->blind_reason)
-                                        : pf_with_value(basis, 0);
+        *total = findings->blind_reason
+                     ? pf_unavailable(findings->blind_reason)
+                     : pf_with_value(basis, total_slowdown(inquiry, victim, NULL));
     }
     return 0;
 }
@@ -218,14 +212,14 @@ static int find_pairs(struct pf_inquiry *inquiry)
     for (size_t i = 0; status == 0 && i < findings->tenant_count; i++) {
         charges.count = 0;
         if (!pf_entity_is_catch_all(findings->tenants[i].row->entity)) {
-            pf_eviction_charge(inquiry, i, &charges);
             pf_contention_charge(inquiry, i, &charges);
+            pf_eviction_charge(inquiry, i, &charges);
             pf_siblings_charge(inquiry, i, &charges);
         }
         for (size_t k = 0; status == 0 && k < charges.count; k++)
             status = keep_side_harm(findings, &charges.items[k]);
         if (status == 0)
-            status = list_pairs(findings, i, &charges, &capacity);
+            status = list_pairs(inquiry, i, &charges, &capacity);
     }
     for (size_t i = 0; status == 0 && i < findings->tenant_count; i++) {
         findings->tenants[i].pairs = findings->pairs ? &findings->pairs[first] : NULL;
@@ -254,9 +248,11 @@ static void assign_roles(struct pf_inquiry *inquiry)
 
         culprit->metrics[PF_METRIC_HARM] =
             pf_plus_known(pf_with_value(pair->slowdown, cpus), culprit->metrics[PF_METRIC_HARM]);
-        if (pair == pair->victim->pairs && pair->victim->cause == PF_CAUSE_NEIGHBOUR)
-            culprit->role = PF_ROLE_CULPRIT;
-        else if (pair->slowdown.value >= PF_HURT_FLOOR && pair->victim->cause != PF_CAUSE_NONE)
+
+        bool is_chief = pair == pair->victim->pairs && pf_tenant_has_culprit(pair->victim);
+
+        if (is_chief ||
+            (pair->slowdown.value >= PF_HURT_FLOOR && pair->victim->cause != PF_CAUSE_NONE))
             culprit->role = PF_ROLE_CULPRIT;
     }
     for (size_t i = 0; i < findings->tenant_count; i++) {

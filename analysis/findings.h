@@ -23,7 +23,7 @@ enum pf_role {
 
 enum pf_cause {
     PF_CAUSE_NONE,       /* it is not slowed, as far as the counters tell */
-    PF_CAUSE_NEIGHBOUR,  /* see its pairs */
+    PF_CAUSE_NEIGHBOUR,  /* see its pairs; it may have none if it is crowded */
     PF_CAUSE_OWN_PAGES,  /* nobody: its own pages moved to a slower tier */
     PF_CAUSE_OWN_PHASE,  /* nobody: it changed phase */
     PF_CAUSE_FAR_MEMORY, /* nobody: its pages have been on far memory all along */
@@ -86,11 +86,18 @@ struct pf_tenant {
 
     const struct pf_pair *pairs; /* in which it is the victim, the worst first */
     size_t pair_count;
+    bool crowded; /* most of its neighbours' harm comes from many that are too small to be listed */
 
     /* Before it last got slower; unavailable if it has not. */
     struct pf_ladder before;
     struct pf_figure cpi_before;
 };
+
+/* Its main cause is its first pair's culprit. */
+static inline bool pf_tenant_has_culprit(const struct pf_tenant *tenant)
+{
+    return tenant->cause == PF_CAUSE_NEIGHBOUR && !tenant->crowded;
+}
 
 struct pf_network;
 

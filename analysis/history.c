@@ -20,6 +20,7 @@ static const struct pf_trend_rule load_rule = {0.5, 2e8, 2, 10, 1};
 static const struct pf_trend_rule waiting_rule = {0.5, 0.05, 2, 3, 1};
 static const struct pf_trend_rule cpi_rule = {0.08, 0, 1.3, 3, PF_TRAIT_COUNT};
 static const struct pf_trend_rule miss_rule = {0.25, 1e-4, 2, 5, PF_TRAIT_COUNT};
+static const struct pf_trend_rule delay_rule = {0.1, 0, 2, 5, PF_TRAIT_COUNT};
 static const struct pf_trend_rule sibling_rule = {0, 0.15, 2, 3, PF_TRAIT_COUNT};
 
 struct pf_analyzer *pf_analyzer_new(void)
@@ -95,6 +96,7 @@ void pf_traits_get(const struct pf_scene *scene, const struct pf_row *row,
         (float)(cpi * (portrait->ladder.total.value - response->memory_share.value));
     traits[PF_TRAIT_LATENCY_NS] = (float)response->demand_ns;
     traits[PF_TRAIT_IDLE_NS] = (float)idle_latency_ns(scene, &response->routes);
+    traits[PF_TRAIT_DELAY] = traits[PF_TRAIT_LATENCY_NS] / traits[PF_TRAIT_IDLE_NS];
     traits[PF_TRAIT_SIBLING_SHARE] = (float)sibling_share(row);
     for (int stage = 0; stage < PF_STALL_STAGES; stage++)
         traits[PF_TRAIT_LADDER + stage] = (float)portrait->ladder.stages[stage].value;
@@ -161,14 +163,15 @@ static void feed_row(struct pf_past *past, const struct pf_scene *scene, const s
         feed_level(&past->fills, &load_rule, routes->read_bytes_per_s, snapshot);
     }
 
-    struct pf_figure waiting = pf_either(pf_scene_count(scene, row, PF_SIG_RUN_QUEUE_NS),
-                                         pf_scene_count(scene, row, PF_SIG_THROTTLED_NS));
+    double waiting_ns = fmax(pf_scene_count(scene, row, PF_SIG_RUN_QUEUE_NS).value,
+                             pf_scene_count(scene, row, PF_SIG_THROTTLED_NS).value);
+    double cpu_ns = pf_scene_count(scene, row, PF_SIG_CPU_NS).value;
 
-    feed_level(&past->waiting, &waiting_rule,
-               pf_over(waiting, pf_scene_count(scene, row, PF_SIG_CPU_NS)).value, snapshot);
+    feed_level(&past->waiting, &waiting_rule, cpu_ns > 0 ? waiting_ns / cpu_ns : NAN, snapshot);
     pf_traits_get(scene, row, portrait, traits);
     feed_habit(&past->cpi, &cpi_rule, traits, PF_TRAIT_CPI, snapshot);
     feed_habit(&past->misses, &miss_rule, traits, PF_TRAIT_MISSES, snapshot);
+    feed_habit(&past->delay, &delay_rule, traits, PF_TRAIT_DELAY, snapshot);
     feed_habit(&past->siblings, &sibling_rule, traits, PF_TRAIT_SIBLING_SHARE, snapshot);
 }
 

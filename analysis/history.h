@@ -17,6 +17,7 @@ enum pf_trait {
     PF_TRAIT_CACHE_STALLS, /* cycles per instruction */
     PF_TRAIT_LATENCY_NS,
     PF_TRAIT_IDLE_NS, /* the latency that its mix of tiers has unloaded */
+    PF_TRAIT_DELAY,   /* the one latency over the other */
     PF_TRAIT_SIBLING_SHARE,
     PF_TRAIT_LADDER, /* the share of each stall stage */
     PF_TRAIT_COUNT = PF_TRAIT_LADDER + PF_STALL_STAGES
@@ -42,6 +43,7 @@ struct pf_past {
     struct pf_level waiting; /* for a CPU, over its time on one */
     struct pf_habit cpi;
     struct pf_habit misses;
+    struct pf_habit delay;
     struct pf_habit siblings;
 };
 

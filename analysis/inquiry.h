@@ -12,6 +12,7 @@ struct pf_subject {
     const struct pf_past *past; /* or NULL */
     float traits[PF_TRAIT_COUNT];
     double cpus;
+    enum pf_tier crowded_tier; /* where it would gain the most from being alone */
 };
 
 /* A tenant that slows some pool, and the latencies without it. */
@@ -63,7 +64,7 @@ void pf_contention_prepare(struct pf_inquiry *inquiry);
 void pf_contention_charge(const struct pf_inquiry *inquiry, size_t victim,
                           struct pf_charges *charges);
 
-/* eviction.c: lines pushed out of a shared LLC. */
+/* eviction.c: lines pushed out of a shared LLC. It comes after the charges for queueing. */
 void pf_eviction_prepare(struct pf_inquiry *inquiry);
 void pf_eviction_charge(const struct pf_inquiry *inquiry, size_t victim,
                         struct pf_charges *charges);

@@ -151,6 +151,7 @@ static struct pf_figure queue_share(const struct pf_scene *scene,
     const struct pf_routes *routes = &portrait->response.routes;
     struct pf_figure basis = portrait->traffic.reads.tiers[PF_TIER_DRAM];
     double longest = -1, share = NAN;
+    bool is_calm = false;
 
     for (int i = 0; i < routes->count; i++) {
         const struct pf_pool *pool = &scene->pools[routes->items[i].pool];
@@ -159,8 +160,11 @@ static struct pf_figure queue_share(const struct pf_scene *scene,
         if (wait > longest) {
             longest = wait;
             share = pf_min(pf_part(pf_route_load(routes, &routes->items[i]), pool->load), 1);
+            is_calm = !pf_pool_has_queue(pool);
         }
     }
+    if (is_calm && pf_known(basis))
+        return pf_unavailable("no queue shows at the tier that it waits on most");
     basis.inferred |= pf_known(basis) && portrait->traffic.reads.tiers[PF_TIER_CXL].inferred;
     return pf_as_estimate(pf_with_value(basis, share), NULL);
 }

@@ -1,15 +1,13 @@
 #include "analysis/network.h"
 
 #include "analysis/array.h"
+#include "analysis/curve.h"
 #include "analysis/latency.h"
 
 #include <stdlib.h>
 
 /* A tenant that fills less of a pool than this cannot slow another by a listed amount. */
 #define LEAST_WEIGHT 0.02
-
-/* Delay below this share of a pool's latency is within the doubt about its unloaded latency. */
-#define LEAST_DELAY 0.03
 
 /* A tenant whose own reads show less of the delay than this is not in that queue. */
 #define LEAST_EXPOSURE 0.4
@@ -93,6 +91,7 @@ void pf_network_add(struct pf_network *network, const struct pf_scene *scene,
 
     network->members[network->count].response = *response;
     network->members[network->count].exposure = find_exposure(scene, row, response);
+    network->members[network->count].gain = 1;
     if (weight >= LEAST_WEIGHT / 2)
         rank_mover(network, network->count, weight);
     network->count++;
@@ -117,12 +116,35 @@ double pf_network_time(const struct pf_network *network, size_t member,
     const struct pf_member *self = &network->members[member];
     double time = pf_response_time(&self->response, &self->response.routes, latencies_ns);
 
-    return time < 1 ? 1 - self->exposure * (1 - time) : time;
+    if (time < 1)
+        time = 1 - self->exposure * (1 - time);
+    return self->gain == 1 ? time : pow(time, self->gain);
 }
 
-static bool has_delay(const struct pf_pool *pool)
+double pf_network_time_alone(const struct pf_network *network, const struct pf_scene *scene,
+                             size_t member, enum pf_tier *tier)
 {
-    return pool->now_ns - pool->curve.base_ns > LEAST_DELAY * pool->now_ns;
+    const struct pf_response *response = &network->members[member].response;
+    double latencies_ns[PF_MAX_POOLS], most = 0;
+
+    *tier = PF_TIER_UNKNOWN;
+    for (int i = 0; i < response->routes.count; i++) {
+        const struct pf_route *route = &response->routes.items[i];
+        const struct pf_pool *pool = &scene->pools[route->pool];
+        double now_ns = pf_pool_weight_ns(pool), alone_ns = now_ns;
+
+        if (pf_pool_has_queue(pool))
+            alone_ns =
+                pf_min(pf_curve_balance(&pool->curve, pf_route_load(&response->routes, route),
+                                        pf_clamp(response->memory_share.value, 0.1, 1), now_ns),
+                       now_ns);
+        latencies_ns[route->pool] = alone_ns;
+        if (route->read_share * (now_ns - alone_ns) > most) {
+            most = route->read_share * (now_ns - alone_ns);
+            *tier = pool->tier;
+        }
+    }
+    return most > 0 ? pf_network_time(network, member, latencies_ns) : 1;
 }
 
 static bool could_be_culprit(const struct pf_network *network, const struct pf_scene *scene,
@@ -138,7 +160,8 @@ static bool could_be_culprit(const struct pf_network *network, const struct pf_s
     for (int i = 0; i < routes->count; i++) {
         const struct pf_pool *pool = &scene->pools[routes->items[i].pool];
 
-        if (has_delay(pool) || (pool->behind >= 0 && has_delay(&scene->pools[pool->behind])))
+        if (pf_pool_has_queue(pool) ||
+            (pool->behind >= 0 && pf_pool_has_queue(&scene->pools[pool->behind])))
             return true;
     }
     return false;

@@ -12,6 +12,7 @@ enum {
 struct pf_member {
     struct pf_response response;
     double exposure; /* how much of the pools' delay its own reads show, from 0 to 1 */
+    double gain;     /* the power to which its modelled response is raised to fit its history */
 };
 
 /* Harm outside the pools, as a share of the victim's time. */
@@ -51,6 +52,10 @@ void pf_network_balance(const struct pf_network *network, const struct pf_scene 
 /* A member's time at other latencies, over its time now, as far as it is exposed to them. */
 double pf_network_time(const struct pf_network *network, size_t member,
                        const double latencies_ns[PF_MAX_POOLS]);
+
+/* The same if it had its pools to itself. Also gives the tier where it would gain the most. */
+double pf_network_time_alone(const struct pf_network *network, const struct pf_scene *scene,
+                             size_t member, enum pf_tier *tier);
 
 /* Solves the network once without each tenant that could be a culprit. */
 void pf_network_find_relief(const struct pf_network *network, const struct pf_scene *scene,

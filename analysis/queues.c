@@ -97,8 +97,10 @@ static void finish(const struct tally *tally, const struct pf_scene *scene,
                    struct pf_queues *queues)
 {
     struct pf_culprit_path *culprit = &queues->culprit;
+    const char *no_cycles = scene->missing[PF_SIG_CYCLES];
 
-    *culprit = (struct pf_culprit_path){.length = pf_unavailable("no queue is known")};
+    *culprit = (struct pf_culprit_path){
+        .length = pf_unavailable(no_cycles ? no_cycles : "no queue is known")};
     for (int hop = 0; hop < PF_HOP_COUNT; hop++) {
         struct pf_figure time_ns = pf_unavailable(tally->requests[hop].reason);
 

@@ -17,8 +17,11 @@
 /* Late prefetches come with demand misses, at the start of each stream. */
 #define LATE_PER_DEMAND_STALL 1.5
 
-/* L2 misses in flight on a core whose model does not say: Ice Lake's. */
-#define USUAL_WINDOW 32.0
+/* The lines that a core keeps in flight: Intel's L2 streamer runs up to 20 ahead of the loads. */
+#define WINDOW_LINES 20.0
+
+/* No core has more misses in flight than Sapphire Rapids has slots for. */
+#define MOST_PARALLELISM 48.0
 
 struct pf_figure pf_row_parallelism(const struct pf_scene *scene, const struct pf_row *row)
 {
@@ -82,9 +85,9 @@ static void find_shares(const struct pf_scene *scene, const struct pf_row *row,
     double ghz = pf_row_ghz(scene, row), cycles = pf_scene_count(scene, row, PF_SIG_CYCLES).value;
     double fraction = pf_min(memory_fraction(scene, row, portrait, ghz), 1);
     uint32_t slots = scene->snapshot->schema->host.l2_miss_slots;
+    double window = slots > 0 ? pf_min(slots, WINDOW_LINES) : WINDOW_LINES;
 
-    /* The share of cycles that one line takes. No class stalls for longer than all its lines took.
-     */
+    /* The share of cycles that one line takes. No class stalls for longer than its lines took. */
     double line = pf_part(response->read_ns * ghz, cycles);
 
     response->prefetch_share =
@@ -96,8 +99,7 @@ static void find_shares(const struct pf_scene *scene, const struct pf_row *row,
                    line,
                pf_value_or(stages[PF_STAGE_STORE], 0));
     response->buffer_share = fraction * pf_value_or(stages[PF_STAGE_LFB], 0);
-    response->window_use =
-        pf_min(pf_value_or(traffic->reads.total, 0) * line / (slots > 0 ? slots : USUAL_WINDOW), 1);
+    response->window_use = pf_min(pf_value_or(traffic->reads.total, 0) * line / window, 1);
 }
 
 void pf_portrait_get(const struct pf_scene *scene, const struct pf_row *row,
@@ -112,7 +114,7 @@ void pf_portrait_get(const struct pf_scene *scene, const struct pf_row *row,
 
     struct pf_figure demand =
         pf_ladder_get(scene, row, &portrait->traffic, routes, &portrait->ladder);
-    double parallelism = pf_clamp(pf_row_parallelism(scene, row).value, 1, USUAL_WINDOW);
+    double parallelism = pf_clamp(pf_row_parallelism(scene, row).value, 1, MOST_PARALLELISM);
 
     if (routes->count == 0)
         response->demand_ns = response->read_ns = pf_pool_weight_ns(&scene->pools[PF_POOL_DRAM]);

@@ -194,6 +194,11 @@ static double merge_pools(struct pf_scene *scene, enum pf_tier tier)
     return state->idle.bytes_per_s;
 }
 
+struct pf_figure pf_reads_in_flight(struct pf_figure bytes_per_s, struct pf_figure latency_ns)
+{
+    return pf_scaled(pf_times(bytes_per_s, latency_ns), 1e-9 / PF_LINE_BYTES);
+}
+
 static void describe_tier(struct pf_scene *scene, enum pf_tier tier, const struct tally *cores,
                           const struct tally *uncore)
 {
@@ -231,8 +236,7 @@ static void describe_tier(struct pf_scene *scene, enum pf_tier tier, const struc
         if (!observed)
             state->latency_ns = state->read_bytes_per_s;
     }
-    state->queue_length =
-        pf_scaled(pf_times(state->read_bytes_per_s, state->latency_ns), 1e-9 / PF_LINE_BYTES);
+    state->queue_length = pf_reads_in_flight(state->read_bytes_per_s, state->latency_ns);
 }
 
 void pf_scene_init_after(struct pf_scene *scene, const struct pf_snapshot *snapshot,

@@ -105,6 +105,24 @@ static inline struct pf_figure pf_scene_count(const struct pf_scene *scene,
     };
 }
 
+/* Little's law. */
+struct pf_figure pf_reads_in_flight(struct pf_figure bytes_per_s, struct pf_figure latency_ns);
+
+/* The cgroups' reads through a pool, in bytes a second. */
+static inline struct pf_figure pf_pool_reads(const struct pf_scene *scene,
+                                             const struct pf_pool *pool)
+{
+    return pf_as_estimate(
+        pf_with_value(scene->tiers[pool->tier].core_read_bytes_per_s, pool->read_bytes_per_s),
+        NULL);
+}
+
+/* A smaller delay than 3% of its latency is within the doubt about its unloaded latency. */
+static inline bool pf_pool_has_queue(const struct pf_pool *pool)
+{
+    return pool->now_ns - pool->curve.base_ns > 0.03 * pool->now_ns;
+}
+
 /* The latency of a pool for weighing it against others: a usual one where none is known. */
 double pf_pool_weight_ns(const struct pf_pool *pool);
 

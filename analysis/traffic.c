@@ -235,10 +235,14 @@ static void get_writes(const struct pf_scene *scene, const struct pf_row *row,
     static const char reason[] = "each line read for ownership is taken to be written back";
     struct pf_split *writes = &traffic->writes, streamed;
 
+    /* Counts of RFOs leave out those that a prefetcher made, which are most of a stream's. */
+    struct pf_figure dirtied = count(scene, row, PF_SIG_WRITES_MEMORY);
+
     *writes = traffic->rfo;
+    if (dirtied.value > writes->total.value)
+        pf_split_like(dirtied, writes->total.value > 0 ? &traffic->rfo : &traffic->reads, writes);
     if (!pf_split_is_known(writes))
-        pf_split_like(pf_either(writes->total, count(scene, row, PF_SIG_WRITES_MEMORY)),
-                      &traffic->reads, writes);
+        pf_split_like(pf_either(writes->total, dirtied), &traffic->reads, writes);
     pf_split_like(count(scene, row, PF_SIG_WRITES_STREAMING), &traffic->reads, &streamed);
     writes->total = pf_as_estimate(pf_plus_known(writes->total, streamed.total), reason);
     for (int tier = 0; tier < PF_TIER_COUNT; tier++)

@@ -52,6 +52,10 @@ struct pf_advice {
     double bytes_per_s;
     struct pf_figure speedup;         /* of the slowed tenant; 1.4 is "1.4x faster" */
     struct pf_figure subject_speedup; /* below 1 where the subject pays for it */
+
+    /* The third party that would lose the most, or NULL if none would lose a listed amount. */
+    const struct pf_tenant *bystander;
+    double bystander_speedup;
 };
 
 enum {

@@ -6,6 +6,7 @@
 
 enum {
     KEY_JSON = 0x100,
+    KEY_LIMIT,
     KEY_BEGIN_A,
     KEY_END_A,
     KEY_BEGIN_B,
@@ -21,11 +22,13 @@ struct side {
 struct options {
     struct pf_window_options window;
     struct side sides[2];
+    size_t limit;
     bool json;
 };
 
 static const struct argp_option option_table[] = {
     {"json", KEY_JSON, NULL, 0, "Print JSON", 0},
+    {"limit", KEY_LIMIT, "N", 0, "List at most N rows in text; 0 for all (20)", 0},
     {"begin-a", KEY_BEGIN_A, "TIME", 0, "--begin for A alone", 0},
     {"end-a", KEY_END_A, "TIME", 0, "--end for A alone", 0},
     {"begin-b", KEY_BEGIN_B, "TIME", 0, "--begin for B alone", 0},
@@ -54,6 +57,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case KEY_JSON:
         options->json = true;
+        return 0;
+    case KEY_LIMIT:
+        options->limit = pf_args_count(state, "limit", argument, 0, INT32_MAX);
         return 0;
     case KEY_BEGIN_A:
     case KEY_BEGIN_B:
@@ -112,7 +118,7 @@ static int compare(const struct options *options, const struct pf_study *a,
         return -ENOENT;
 
     struct pf_diff *diff = pf_diff_new(a->total, b->total);
-    const struct pf_diff_report report = {diff, filter, {a->start_ns, b->start_ns}};
+    const struct pf_diff_report report = {diff, filter, {a->start_ns, b->start_ns}, options->limit};
 
     if (!diff)
         return pf_fail_memory(error);
@@ -126,8 +132,8 @@ static int compare(const struct options *options, const struct pf_study *a,
 
 int pf_cmd_diff(int argc, char **argv)
 {
-    struct options options = {0};
-    struct pf_study a = {0}, b = {0};
+    struct options options = {.limit = 20};
+    struct pf_study a = {.no_history = true}, b = a;
     struct pf_error error;
 
     pf_args_parse(&diff_argp, argc, argv, &options, NULL);

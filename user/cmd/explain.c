@@ -5,6 +5,7 @@
 #include "user/out/json.h"
 #include "user/out/prose.h"
 #include "user/out/sentence.h"
+#include "user/out/verdict_json.h"
 
 enum {
     KEY_JSON = 0x100
@@ -71,22 +72,34 @@ static int note_worst(const struct pf_findings *interval, void *context)
     return 0;
 }
 
-static int print(const struct pf_study *study, const struct pf_explanation *explanation, bool json)
+static int print_json(const struct pf_study *study, const struct pf_tenant *tenant,
+                      const struct pf_explanation *explanation)
 {
-    if (json) {
-        json_t *paragraphs = json_array();
+    const struct pf_findings *findings = study->findings;
+    json_t *paragraphs = json_array(), *pairs = json_array();
 
-        for (size_t i = 0; i < explanation->count; i++)
-            paragraphs = pf_json_push(paragraphs, pf_json_text(explanation->paragraphs[i].text));
-        return pf_json_print(stdout, pf_json_put(pf_heading_document(study->total, study->start_ns),
-                                                 "paragraphs", paragraphs));
+    for (size_t i = 0; i < explanation->count; i++)
+        paragraphs = pf_json_push(paragraphs, pf_json_text(explanation->paragraphs[i].text));
+    for (size_t i = 0; i < findings->pair_count; i++) {
+        const struct pf_pair *pair = &findings->pairs[i];
+
+        if (!tenant || pair->victim == tenant || pair->culprit == tenant)
+            pairs = pf_json_push(pairs, pf_pair_json(pair, study->start_ns));
     }
+    return pf_json_print(
+        stdout,
+        pf_json_merge(pf_heading_document(study->total, study->start_ns),
+                      json_pack("{s:o, s:o, s:o}", "verdict", pf_verdict_json(findings, tenant),
+                                "paragraphs", paragraphs, "interference", pairs)));
+}
+
+static void print_text(const struct pf_study *study, const struct pf_explanation *explanation)
+{
     pf_heading_print(stdout, "", study->total);
     for (size_t i = 0; i < explanation->count; i++) {
         putchar('\n');
         pf_prose_print(stdout, "", "%s", explanation->paragraphs[i].text);
     }
-    return 0;
 }
 
 static int explain(const struct options *options, const struct pf_study *study,
@@ -94,13 +107,18 @@ static int explain(const struct options *options, const struct pf_study *study,
 {
     struct pf_explanation explanation;
     int status = pf_explanation_get(study->findings, tenant, &explanation);
-    bool quiet = tenant ? tenant->pair_count == 0 : study->findings->pair_count == 0;
+    const struct pf_tenant *first =
+        tenant || study->findings->slowed_count == 0 ? tenant : study->findings->slowed[0];
+    bool quiet = !first || first->cause != PF_CAUSE_NEIGHBOUR;
 
     if (status < 0)
         return status;
     if (quiet && *worst->words.text && explanation.count < PF_MAX_PARAGRAPHS)
         explanation.paragraphs[explanation.count++] = worst->words;
-    return print(study, &explanation, options->json);
+    if (options->json)
+        return print_json(study, tenant, &explanation);
+    print_text(study, &explanation);
+    return 0;
 }
 
 int pf_cmd_explain(int argc, char **argv)

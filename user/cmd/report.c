@@ -11,7 +11,8 @@ enum {
     KEY_JSON = 0x100,
     KEY_FOLDED,
     KEY_LIMIT,
-    KEY_DETAILS
+    KEY_DETAILS,
+    KEY_COUNTERS
 };
 
 enum form {
@@ -26,6 +27,7 @@ struct options {
     enum form form;
     size_t limit;
     size_t details;
+    bool all_counters;
 };
 
 static const struct argp_option option_table[] = {
@@ -33,7 +35,8 @@ static const struct argp_option option_table[] = {
     {"folded", KEY_FOLDED, NULL, 0, "Print sampled stacks in the form that flame graphs take", 0},
     {"limit", KEY_LIMIT, "N", 0, "List at most N rows in each table of text; 0 for all (20)", 0},
     {"details", KEY_DETAILS, "N", 0,
-     "Give counters, paths, stalls and queues of the first N rows in text (1)", 0},
+     "Give evidence, paths, stalls and queues of the first N rows in text (1)", 0},
+    {"counters", KEY_COUNTERS, NULL, 0, "List every counter in text, not only the basic ones", 0},
     {0},
 };
 
@@ -64,6 +67,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case KEY_DETAILS:
         options->details = pf_args_count(state, "details", argument, 0, INT32_MAX);
         return 0;
+    case KEY_COUNTERS:
+        options->all_counters = true;
+        return 0;
     case ARGP_KEY_ARG:
         if (options->path)
             return ARGP_ERR_UNKNOWN;
@@ -92,10 +98,9 @@ static const struct argp report_argp = {
     .children = (const struct argp_child[]){{.argp = &pf_window_argp}, {0}},
 };
 
-static int print_json(const struct pf_report *report, const struct pf_insights_view *history,
-                      bool functions)
+static int print_json(const struct pf_report *report, bool functions)
 {
-    json_t *more = json_pack("{s:o}", "insights", pf_insights_json(history));
+    json_t *more = json_pack("{s:o}", "insights", pf_insights_json(report->history));
     int status = more ? 0 : -ENOMEM;
 
     if (status == 0 && functions)
@@ -107,8 +112,7 @@ static int print_json(const struct pf_report *report, const struct pf_insights_v
     return pf_report_print_json(stdout, report, more);
 }
 
-static int print_text(const struct pf_report *report, const struct pf_insights_view *history,
-                      bool functions)
+static int print_text(const struct pf_report *report, bool functions)
 {
     const struct pf_snapshot *total = report->findings->scene.snapshot;
 
@@ -118,8 +122,6 @@ static int print_text(const struct pf_report *report, const struct pf_insights_v
     int status = functions ? pf_functions_print(stdout, total, report->filter)
                            : pf_report_print(stdout, report);
 
-    if (status == 0 && !functions)
-        pf_insights_print(stdout, history);
     if (status == 0) {
         putchar('\n');
         pf_report_print_health(stdout, total);
@@ -130,6 +132,8 @@ static int print_text(const struct pf_report *report, const struct pf_insights_v
 static int print(const struct options *options, const struct pf_study *study,
                  const struct pf_insights *insights, struct pf_error *error)
 {
+    const struct pf_insights_view history = {insights, &study->total->schema->host, study->start_ns,
+                                             options->window.filter};
     const struct pf_report report = {
         .findings = study->findings,
         .start_ns = study->start_ns,
@@ -137,9 +141,9 @@ static int print(const struct options *options, const struct pf_study *study,
         .tasks = options->window.by == PF_BY_TASK,
         .limit = options->limit,
         .details = options->details,
+        .all_counters = options->all_counters,
+        .history = &history,
     };
-    const struct pf_insights_view history = {insights, &study->total->schema->host, study->start_ns,
-                                             report.filter};
     bool functions = options->window.by == PF_BY_FUNCTION;
     int status;
 
@@ -149,9 +153,9 @@ static int print(const struct options *options, const struct pf_study *study,
     if (options->form == FORM_FOLDED)
         status = pf_folded_print(stdout, study->total, report.filter);
     else if (options->form == FORM_JSON)
-        status = print_json(&report, &history, functions);
+        status = print_json(&report, functions);
     else
-        status = print_text(&report, &history, functions);
+        status = print_text(&report, functions);
     if (status == -ENODATA)
         return pf_fail(error, ENODATA, "%s has no samples in this window: record with --sample",
                        options->path);

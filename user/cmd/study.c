@@ -18,12 +18,13 @@ enum {
 
 static int add(struct pf_study *study, const struct pf_snapshot *snapshot, bool in_window)
 {
-    if (!study->analyzer) {
-        study->analyzer = pf_analyzer_new();
+    if (!study->sum) {
+        study->analyzer = study->no_history ? NULL : pf_analyzer_new();
         study->sum = pf_sum_new(NULL, NULL);
     }
-    if (!study->analyzer || !study->sum || pf_analyzer_feed(study->analyzer, snapshot) < 0 ||
-        (in_window && pf_sum_add(study->sum, snapshot) < 0))
+    if (!study->sum || (in_window && pf_sum_add(study->sum, snapshot) < 0))
+        return -ENOMEM;
+    if (!study->no_history && (!study->analyzer || pf_analyzer_feed(study->analyzer, snapshot) < 0))
         return -ENOMEM;
     if (!study->each || !(in_window || study->each_baseline))
         return 0;
@@ -48,14 +49,17 @@ int pf_study_recording(struct pf_study *study, const char *path,
     struct pf_window window;
     struct pf_snapshot *snapshot;
     struct pf_progress progress = pf_progress_start(stderr, "analysing");
-    int status = pf_window_open(&window, path, options, BASELINE_SNAPSHOTS, error);
+    int status =
+        pf_window_open(&window, path, options, study->no_history ? 0 : BASELINE_SNAPSHOTS, error);
+    int64_t first_ns = 0;
 
     study->start_ns = window.start_ns;
     while (status == 0 && (status = pf_window_next(&window, &snapshot, error)) == 0 && snapshot) {
+        if (!study->sum)
+            first_ns = snapshot->begin_ns;
         if (add(study, snapshot, pf_window_holds(&window, snapshot)) < 0)
             status = pf_fail_memory(error);
-        pf_progress_show(&progress, snapshot->end_ns - window.begin_ns,
-                         window.end_ns - window.begin_ns);
+        pf_progress_show(&progress, snapshot->end_ns - first_ns, window.end_ns - first_ns);
         pf_snapshot_free(snapshot);
     }
     pf_progress_end(&progress);
@@ -76,7 +80,7 @@ static int watch_a_second(struct pf_study *study, struct pf_source *source,
 
     struct pf_snapshot *grouped = pf_grouper_apply(grouper, snapshot);
 
-    if (!study->analyzer)
+    if (!study->sum)
         study->start_ns = snapshot->begin_ns;
     if (!grouped || add(study, grouped, true) < 0)
         status = pf_fail_memory(error);

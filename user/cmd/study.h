@@ -1,5 +1,4 @@
-/* Analysis of a window, of a recording or of the live host, for the commands that print findings.
- */
+/* Analysis of a window of a recording or of the live host, for commands that print findings. */
 #ifndef PF_USER_CMD_STUDY_H
 #define PF_USER_CMD_STUDY_H
 
@@ -7,12 +6,13 @@
 #include "analysis/sum.h"
 #include "user/cmd/window.h"
 
-/* Set the first three members, if wanted, and zero the rest. */
+/* Set the first four members, if wanted, and zero the rest. */
 struct pf_study {
     /* Gets the findings of each interval in the window; a failure is taken for lack of memory. */
     int (*each)(const struct pf_findings *interval, void *context);
     void *context;
     bool each_baseline; /* and of those before it */
+    bool no_history;    /* quicker, for a command that needs no baseline, onset or blame */
 
     struct pf_snapshot *total;
     struct pf_findings *findings;

@@ -11,8 +11,7 @@ struct pf_window_options {
     const char *begin;
     const char *end;
     enum pf_by by;
-    const char
-        *filter; /* for pf_group_passes: it chooses what is shown, so the window ignores it */
+    const char *filter; /* for pf_group_passes: it picks what is shown, not what is read */
     struct pf_speed tiers[PF_TIER_COUNT];
     size_t last; /* with no --begin, only so many snapshots before the end; 0 for all */
 };

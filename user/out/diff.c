@@ -5,6 +5,7 @@
 #include "user/out/heading.h"
 #include "user/out/json.h"
 #include "user/out/prose.h"
+#include "user/out/report.h"
 #include "user/out/sentence.h"
 
 #include <errno.h>
@@ -12,84 +13,206 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    MOST_STAGES = 6,
+    MOST_METRICS = 3,
+    POINT_COLUMNS = 7,
+    TOTAL_COLUMNS = 9,
+    PAIR_COLUMNS = 18
+};
+
+/* A stage gets a column if it changes some row by this share of its cycles. */
+#define LEAST_CHANGE 0.005
+
+/* In order of interest. */
 static const enum pf_metric compared[] = {PF_METRIC_CPUS, PF_METRIC_CPI, PF_METRIC_MEMORY_BANDWIDTH,
-                                          PF_METRIC_CXL_BANDWIDTH, PF_METRIC_PAGE_FAULTS};
+                                          PF_METRIC_PAGE_FAULTS, PF_METRIC_CONTEXT_SWITCHES};
+
+struct listing {
+    const struct pf_diff *diff;
+    const struct pf_diff_row **rows;
+    size_t count;
+};
+
+/* The CPU time that the change is worth; all of its time if there is nothing to compare. */
+static double weight_of(const struct pf_diff_row *row)
+{
+    double span_ns = (double)(row->b ? row->b : row->a)->span_ns;
+
+    return span_ns * (pf_known(row->slowdown)
+                          ? pf_part(fabs(row->slowdown.value), 1 + row->slowdown.value)
+                          : 1);
+}
 
 static int compare_rows(const void *left, const void *right)
 {
     const struct pf_diff_row *a = *(const struct pf_diff_row *const *)left;
     const struct pf_diff_row *b = *(const struct pf_diff_row *const *)right;
-    double first = pf_known(a->slowdown) ? fabs(a->slowdown.value) : -1;
-    double second = pf_known(b->slowdown) ? fabs(b->slowdown.value) : -1;
+    double first = weight_of(a), second = weight_of(b);
 
     return first != second ? (first < second) - (first > second)
                            : strcmp(a->entity->name, b->entity->name);
 }
 
-static void add_points(struct pf_sentence *words, const char *title, struct pf_figure share)
+/* Returns how many stages get a column: those that change some row the most. */
+static size_t choose_stages(const struct listing *listing, bool chosen[PF_STAGE_COUNT])
 {
-    if (pf_known(share) && fabs(share.value) >= 0.0005)
-        pf_sentence_add(words, "%s%s %+.1f", *words->text ? ", " : "", title, share.value * 100);
+    size_t count = 0;
+
+    for (; count < MOST_STAGES; count++) {
+        size_t best = PF_STAGE_COUNT;
+        double most = LEAST_CHANGE;
+
+        for (size_t i = 0; i < listing->count; i++) {
+            for (size_t stage = 0; stage < PF_STAGE_COUNT; stage++) {
+                if (!chosen[stage] && fabs(listing->rows[i]->by_stage[stage].value) > most) {
+                    most = fabs(listing->rows[i]->by_stage[stage].value);
+                    best = stage;
+                }
+            }
+        }
+        if (best == PF_STAGE_COUNT)
+            break;
+        chosen[best] = true;
+    }
+    return count;
 }
 
-static void print_metrics(FILE *out, const struct pf_diff *diff, const struct pf_diff_row *row)
+static void print_points(FILE *out, int columns, double share, const char *unit)
 {
-    for (size_t i = 0; i < PF_LENGTH(compared); i++) {
-        const struct pf_metric_info *info = &pf_metrics[compared[i]];
-        struct pf_figure a = pf_metric_get(&diff->a, row->a, compared[i]);
-        struct pf_figure b = pf_metric_get(&diff->b, row->b, compared[i]);
+    struct pf_sentence cell = {""};
 
-        if (pf_known(a) && pf_known(b) && (a.value != 0 || b.value != 0))
-            fprintf(out, "  %-20s %12s -> %s\n", info->name, pf_format_figure(a, info->unit).text,
-                    pf_format_figure(b, info->unit).text);
-    }
-}
-
-static void print_row(FILE *out, const struct pf_diff *diff, const struct pf_diff_row *row)
-{
-    const char *title = pf_entity_title(row->entity);
-    struct pf_sentence stages = {""};
-
-    fputc('\n', out);
-    if (!row->a || !row->b) {
-        pf_prose_print(out, "", "%s: only in %s", title, row->a ? "A" : "B");
-        return;
-    }
-    if (pf_known(row->slowdown))
-        pf_prose_print(out, "", "%s: %s %s cycles in B", title,
-                       PF_PERCENT(fabs(row->slowdown.value)),
-                       row->slowdown.value < 0 ? "fewer" : "more");
+    if (fabs(share) < 0.0005)
+        pf_sentence_add(&cell, "0%s", unit);
+    else if (fabs(share) < 99)
+        pf_sentence_add(&cell, "%+.*f%s", fabs(share) < 9.9, 100 * share, unit);
     else
-        pf_prose_print(out, "", "%s: cycles n/a, %s", title, row->slowdown.reason);
-    for (size_t stage = 0; stage < PF_STAGE_COUNT; stage++)
-        add_points(&stages, pf_stages[stage].title, row->by_stage[stage]);
-    add_points(&stages, "other", row->other);
-    if (*stages.text)
-        pf_prose_print(out, "  points by stage: ", "%s", stages.text);
-    print_metrics(out, diff, row);
+        pf_sentence_add(&cell, "%s", isnan(share) ? "n/a" : share > 0 ? ">9900" : "<-9900");
+    fprintf(out, "%*s", columns, cell.text);
+}
+
+static void print_stages(FILE *out, const struct listing *listing)
+{
+    bool chosen[PF_STAGE_COUNT] = {false};
+    size_t count = choose_stages(listing, chosen);
+    size_t name_width = PF_PAGE_COLUMNS - TOTAL_COLUMNS - (count + 1) * POINT_COLUMNS;
+
+    fprintf(out, "\n%-*s%*s", (int)name_width, "NAME", TOTAL_COLUMNS, "CYCLES");
+    for (size_t stage = 0; stage < PF_STAGE_COUNT; stage++) {
+        if (chosen[stage])
+            fprintf(out, "%*s", POINT_COLUMNS, pf_stages[stage].title);
+    }
+    fprintf(out, "%*s\n", POINT_COLUMNS, "other");
+    for (size_t i = 0; i < listing->count; i++) {
+        const struct pf_diff_row *row = listing->rows[i];
+        double rest = row->slowdown.value;
+
+        pf_prose_print_name(out, pf_entity_title(row->entity), name_width);
+        if (!row->a || !row->b) {
+            fprintf(out, " only in %c\n", row->a ? 'A' : 'B');
+            continue;
+        }
+        print_points(out, TOTAL_COLUMNS, rest, "%");
+        for (size_t stage = 0; stage < PF_STAGE_COUNT; stage++) {
+            if (chosen[stage]) {
+                print_points(out, POINT_COLUMNS, row->by_stage[stage].value, "");
+                rest -= pf_value_or(row->by_stage[stage], 0);
+            }
+        }
+        print_points(out, POINT_COLUMNS, rest, "");
+        fputc('\n', out);
+    }
+}
+
+static struct pf_figure side_metric(const struct pf_scene *scene, const struct pf_row *row,
+                                    enum pf_metric metric)
+{
+    return row ? pf_metric_get(scene, row, metric) : pf_unavailable("it did not run");
+}
+
+static bool has_metric(const struct listing *listing, enum pf_metric metric)
+{
+    for (size_t i = 0; i < listing->count; i++) {
+        if (pf_known(side_metric(&listing->diff->a, listing->rows[i]->a, metric)) ||
+            pf_known(side_metric(&listing->diff->b, listing->rows[i]->b, metric)))
+            return true;
+    }
+    return false;
+}
+
+static void print_metrics(FILE *out, const struct listing *listing)
+{
+    enum pf_metric metrics[MOST_METRICS];
+    size_t count = 0;
+
+    for (size_t i = 0; i < PF_LENGTH(compared) && count < MOST_METRICS; i++) {
+        if (has_metric(listing, compared[i]))
+            metrics[count++] = compared[i];
+    }
+    if (count == 0)
+        return;
+
+    size_t name_width = PF_PAGE_COLUMNS - count * PAIR_COLUMNS;
+
+    fprintf(out, "\n%-*s", (int)name_width, "NAME");
+    for (size_t c = 0; c < count; c++)
+        fprintf(out, "%8s A%8s", pf_metrics[metrics[c]].title, "B");
+    for (size_t i = 0; i < listing->count; i++) {
+        const struct pf_diff_row *row = listing->rows[i];
+
+        fputc('\n', out);
+        pf_prose_print_name(out, pf_entity_title(row->entity), name_width);
+        for (size_t c = 0; c < count; c++) {
+            enum pf_unit unit = pf_metrics[metrics[c]].unit;
+
+            fprintf(out, "%10s%8s",
+                    pf_format_cell(side_metric(&listing->diff->a, row->a, metrics[c]), unit).text,
+                    pf_format_cell(side_metric(&listing->diff->b, row->b, metrics[c]), unit).text);
+        }
+    }
+    fputc('\n', out);
+}
+
+static void print_tables(FILE *out, const struct listing *listing)
+{
+    struct pf_figure first = pf_unavailable("no cgroup ran in both");
+
+    for (size_t i = 0; i < listing->count && !pf_known(first); i++) {
+        if (listing->rows[i]->a && listing->rows[i]->b)
+            first = listing->rows[i]->slowdown;
+    }
+    fputc('\n', out);
+    if (pf_known(first)) {
+        pf_prose_print(out, "",
+                       "The change in cycles %s from A to B, and its parts by stage in points%s%s.",
+                       listing->diff->by_totals ? "of the whole run" : "per instruction",
+                       first.reason ? "; " : "", first.reason ? first.reason : "");
+        print_stages(out, listing);
+    } else {
+        pf_prose_print(out, "", "Cycles cannot be compared: %s.", first.reason);
+    }
+    print_metrics(out, listing);
 }
 
 int pf_diff_print(FILE *out, const struct pf_diff_report *report)
 {
     const struct pf_diff *diff = report->diff;
-    const struct pf_diff_row **order = calloc(diff->row_count + 1, sizeof(*order));
+    struct listing listing = {diff, calloc(diff->row_count + 1, sizeof(*listing.rows)), 0};
     size_t count = 0;
 
-    if (!order)
+    if (!listing.rows)
         return -ENOMEM;
     for (size_t i = 0; i < diff->row_count; i++) {
         if (pf_group_passes(diff->rows[i].entity, report->filter))
-            order[count++] = &diff->rows[i];
+            listing.rows[count++] = &diff->rows[i];
     }
-    qsort(order, count, sizeof(*order), compare_rows);
+    qsort(listing.rows, count, sizeof(*listing.rows), compare_rows);
+    listing.count = report->limit && report->limit < count ? report->limit : count;
     pf_heading_print(out, "A: ", diff->a.snapshot);
     pf_heading_print(out, "B: ", diff->b.snapshot);
-    fputs(diff->by_totals ? "Two whole runs, compared by their totals.\n"
-                          : "Cycles are compared per instruction.\n",
-          out);
-    for (size_t i = 0; i < count; i++)
-        print_row(out, diff, order[i]);
-    free(order);
+    print_tables(out, &listing);
+    pf_report_print_rest(out, report->limit, count);
+    free(listing.rows);
     return 0;
 }
 

@@ -11,6 +11,7 @@ struct pf_diff_report {
     const struct pf_diff *diff;
     const char *filter;  /* the rows to show, or NULL */
     int64_t start_ns[2]; /* of each recording */
+    size_t limit;        /* of rows in text, or 0 */
 };
 
 /* The largest change first. Returns 0 or -ENOMEM. */

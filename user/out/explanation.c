@@ -41,7 +41,7 @@ static void add_llc_evidence(struct pf_sentence *words, const struct pf_pair *pa
     const struct pf_evidence *evidence = &pair->evidence;
 
     if (pf_known(evidence->culprit_share))
-        pf_sentence_add(words, " It makes %s of the LLC's fills.",
+        pf_sentence_add(words, " It makes %s of the fills that were added to the LLC.",
                         PF_PERCENT(evidence->culprit_share.value));
     if (pf_known(evidence->llc_miss_share) && pf_known(evidence->llc_miss_share_before))
         pf_sentence_add(words, " %s now misses the LLC on %s of its reads, against %s before.",
@@ -70,7 +70,7 @@ struct pf_sentence pf_evidence_words(const struct pf_findings *findings, const s
     else if (pf_known(evidence->culprit_share))
         pf_sentence_add(&words, " It runs on the other thread of the core %s of the time.",
                         PF_PERCENT(evidence->culprit_share.value));
-    if (pf_known(evidence->cpi) && pf_known(evidence->cpi_before))
+    if (pair == pair->victim->pairs && pf_known(evidence->cpi) && pf_known(evidence->cpi_before))
         pf_sentence_add(&words, " Cycles per instruction went from %.2f to %.2f.",
                         evidence->cpi_before.value, evidence->cpi.value);
     pf_sentence_add(&words, " Confidence: %s.", pf_confidence_names[pair->confidence]);
@@ -146,9 +146,9 @@ static void explain_placement(struct pf_explanation *explanation, const struct p
 
     if (pf_value_or(stalls->far_slowdown.figure, 0) >= 0.01) {
         words = start(explanation);
-        pf_sentence_add(words, "Far memory makes it slower than on local DRAM by ");
+        pf_sentence_add(words, "Against having all its pages on local DRAM, it is slower by ");
         add_range(words, &stalls->far_slowdown);
-    } else if (pf_known(stalls->slowdown_if_far.figure)) {
+    } else if (stalls->slowdown_if_far.figure.value > 0) {
         words = start(explanation);
         pf_sentence_add(words, "With all its pages on %s it would be slower by ",
                         pf_tier_words(scene->far_tier));
@@ -219,13 +219,43 @@ static void explain_others(struct pf_explanation *explanation, const struct pf_f
 
     struct pf_sentence *words = start(explanation);
 
-    for (size_t i = 1; i < findings->slowed_count && i <= MOST_NAMED; i++)
-        pf_sentence_add(words, "%s %s (%s)",
-                        i > 1 ? "," : "Also slowed:", pf_tenant_name(findings->slowed[i]).text,
-                        PF_PERCENT(findings->slowed[i]->slowdown.value));
+    for (size_t i = 1; i < findings->slowed_count && i <= MOST_NAMED; i++) {
+        const struct pf_tenant *tenant = findings->slowed[i];
+        bool by_one = pf_tenant_has_culprit(tenant);
+
+        pf_sentence_add(
+            words, "%s %s (%s, %s%s)", i > 1 ? "," : "Also slowed:", pf_tenant_name(tenant).text,
+            PF_PERCENT(tenant->slowdown.value), by_one ? "by " : "",
+            by_one ? pf_tenant_name(tenant->pairs->culprit).text : pf_cause_words(tenant->cause));
+    }
     if (findings->slowed_count > MOST_NAMED + 1)
         pf_sentence_add(words, ", and %zu more", findings->slowed_count - MOST_NAMED - 1);
     pf_sentence_add(words, ".");
+}
+
+static void explain_verdict(struct pf_sentence *words, const struct pf_verdict *verdict,
+                            const char *blind_reason)
+{
+    static const char *const causes[PF_CAUSE_COUNT] = {
+        [PF_CAUSE_NEIGHBOUR] =
+            "Many neighbours fill that queue together, and no one of them by much",
+        [PF_CAUSE_OWN_PAGES] = "Nobody is to blame: its own pages moved to a slower tier",
+        [PF_CAUSE_OWN_PHASE] = "Nobody is to blame: it changed phase",
+        [PF_CAUSE_FAR_MEMORY] = "Nobody is to blame: its pages are on far memory",
+        [PF_CAUSE_RUN_QUEUE] = "This is not memory: more tasks are ready than it has CPUs",
+        [PF_CAUSE_THROTTLED] = "This is not memory: it runs into its CPU limit",
+        [PF_CAUSE_UNKNOWN] = "The cause is unknown: the counters show no reason",
+    };
+    const struct pf_tenant *tenant = verdict->tenant;
+
+    pf_sentence_add(words, "%s.", verdict->headline.text);
+    if (tenant && pf_tenant_has_culprit(tenant))
+        pf_sentence_add(words, " The %scause is %s.", tenant->pair_count > 1 ? "main " : "",
+                        pf_tenant_name(tenant->pairs->culprit).text);
+    else if (tenant)
+        pf_sentence_add(words, " %s.", causes[tenant->cause]);
+    else if (blind_reason)
+        pf_sentence_add(words, " The reason: %s.", blind_reason);
 }
 
 _Static_assert(1 + MOST_NAMED + 4 + PF_MAX_ADVICE + 2 <= PF_MAX_PARAGRAPHS,
@@ -241,8 +271,7 @@ int pf_explanation_get(const struct pf_findings *findings, const struct pf_tenan
     if (!subject)
         subject = findings->tenant_count == 1 ? findings->tenants : verdict.tenant;
     *explanation = (struct pf_explanation){0};
-    pf_sentence_add(start(explanation), "%s%s%s.", verdict.headline.text,
-                    *verdict.cause.text ? "; " : "", verdict.cause.text);
+    explain_verdict(start(explanation), &verdict, findings->blind_reason);
     if (status == 0 && subject)
         status = explain_tenant(explanation, findings, subject);
     if (!tenant)

@@ -7,13 +7,19 @@
 #include <jansson.h>
 #include <stdio.h>
 
+struct pf_insights_view;
+
 struct pf_report {
     const struct pf_findings *findings;
     int64_t start_ns;   /* of the recording: what "since_s" counts from */
     const char *filter; /* only the rows that match it, or NULL */
     bool tasks;         /* analyse tasks too; without it only JSON has them, as counters */
-    size_t limit;       /* of each table's rows in text, or 0 */
-    size_t details;     /* how many rows get their counters, paths, stalls and queues in text */
+
+    /* For text. */
+    size_t limit;      /* of each table's rows, or 0 */
+    size_t details;    /* how many rows get their evidence, paths, stalls, queues and counters */
+    bool all_counters; /* and not just the basic ones and those that no analysis uses */
+    const struct pf_insights_view *history; /* or NULL */
 };
 
 /* Whether either of its tenants passes the filter. */
@@ -25,11 +31,18 @@ int pf_report_print(FILE *out, const struct pf_report *report);
 /* Includes the members of `more`, an object that it takes; NULL if there are none. */
 int pf_report_print_json(FILE *out, const struct pf_report *report, json_t *more);
 
-/* One row's counters, metrics, paths, stalls and queues as text. */
+/* One row's evidence, metrics, paths, stalls, queues and counters as text. */
 void pf_report_print_row(FILE *out, const struct pf_findings *findings, const struct pf_row *row);
+void pf_report_print_details(FILE *out, const struct pf_report *report, const struct pf_row *row);
 
-/* One line of a list of counters. `total` is NULL if it was not counted. */
-void pf_report_print_counter(FILE *out, const char *name, const uint64_t *total, double coverage);
+/* The paths and queues of all cgroups together, and the uncore's counters. */
+void pf_report_print_host(FILE *out, const struct pf_report *report);
+
+/* Each tier's traffic and latency, and its pools' where it has several. */
+void pf_report_print_tiers(FILE *out, const struct pf_scene *scene);
+
+/* Says how many of a table's rows --limit has left out, if any. */
+void pf_report_print_rest(FILE *out, size_t limit, size_t count);
 
 /* What was not counted and why, and what was lost, as text. */
 void pf_report_print_health(FILE *out, const struct pf_snapshot *snapshot);

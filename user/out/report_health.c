@@ -5,14 +5,15 @@
 #include "user/out/sentence.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static void print_losses(FILE *out, const struct pf_snapshot *snapshot)
 {
     const uint64_t *health = snapshot->health;
     double busy_ns = (double)health[PF_HEALTH_BUSY_NS];
 
-    if (busy_ns > 0 && health[PF_HEALTH_COUNTED_NS] > 0)
-        pf_prose_print(out, "  ", "Counters were read for %s of the CPU time.",
+    if (health[PF_HEALTH_COUNTED_NS] > 0 && (double)health[PF_HEALTH_COUNTED_NS] < 0.995 * busy_ns)
+        pf_prose_print(out, "  ", "Counters were read for %s of the CPU time, and scaled up.",
                        PF_PERCENT((double)health[PF_HEALTH_COUNTED_NS] / busy_ns));
     pf_prose_print(
         out, "  ", "pfbpf's process took %s of one CPU.%s",
@@ -62,6 +63,36 @@ static void print_columns(FILE *out, const struct pf_schema *schema, const char 
         pf_prose_print(out, "    ", "%s", line.text);
 }
 
+/* A note on one signal is moot where a more general one is given as the reason for its lack. */
+static bool is_moot(const struct pf_schema *schema, const struct pf_note *note)
+{
+    enum pf_signal signal = pf_signal_find(note->topic);
+    const char *why = signal == PF_SIG_UNKNOWN ? NULL : pf_schema_why_missing(schema, signal);
+
+    return why && schema->column_of[signal] < 0 && strcmp(why, note->text) != 0;
+}
+
+/* Notes that say the same are printed once, where the first of them stands. */
+static void print_note(FILE *out, const struct pf_schema *schema, size_t position)
+{
+    const char *text = schema->notes[position].text;
+    struct pf_sentence topics = {""};
+
+    for (size_t i = 0; i < schema->note_count; i++) {
+        const struct pf_note *note = &schema->notes[i];
+        bool is_scope =
+            !strcmp(note->topic, PF_TOPIC_CORE) || !strcmp(note->topic, PF_TOPIC_UNCORE);
+
+        if (strcmp(note->text, text) != 0 || is_moot(schema, note))
+            continue;
+        if (i < position)
+            return;
+        pf_sentence_add(&topics, "%s%s%s", *topics.text ? ", " : "", note->topic,
+                        is_scope ? " counters" : "");
+    }
+    pf_prose_print(out, "  - ", "%s: %s", topics.text, text);
+}
+
 void pf_report_print_health(FILE *out, const struct pf_snapshot *snapshot)
 {
     const struct pf_schema *schema = snapshot->schema;
@@ -71,8 +102,10 @@ void pf_report_print_health(FILE *out, const struct pf_snapshot *snapshot)
                    schema->host.origin == PF_ORIGIN_SIMULATED ? " The host is simulated." : "");
     if (schema->host.origin == PF_ORIGIN_LIVE)
         print_losses(out, snapshot);
-    for (size_t i = 0; i < schema->note_count; i++)
-        pf_prose_print(out, "  - ", "%s: %s", schema->notes[i].topic, schema->notes[i].text);
+    for (size_t i = 0; i < schema->note_count; i++) {
+        if (!is_moot(schema, &schema->notes[i]))
+            print_note(out, schema, i);
+    }
     print_columns(out, schema, "Encodings inferred, not published, for this CPU", is_inferred);
     print_columns(out, schema, "Events that are kept, but that no analysis uses", is_unknown);
 }

@@ -1,50 +1,15 @@
 /* `report --json`. Rows are built and printed one at a time, so memory does not grow with them. */
 #include "user/out/report.h"
 
-#include "analysis/array.h"
 #include "analysis/group.h"
 #include "user/out/detail_json.h"
 #include "user/out/functions.h"
 #include "user/out/heading.h"
 #include "user/out/json.h"
-#include "user/out/verdict.h"
+#include "user/out/verdict_json.h"
 
 #include <errno.h>
 #include <math.h>
-
-static json_t *path_json(const struct pf_tenant *tenant)
-{
-    return pf_json_text(tenant ? tenant->row->entity->name : NULL);
-}
-
-static json_t *stage_json(enum pf_stage stage)
-{
-    return pf_json_text(stage == PF_STAGE_NONE ? NULL : pf_stages[stage].name);
-}
-
-static json_t *since_json(const struct pf_report *report, int64_t since_ns)
-{
-    return pf_json_number(since_ns == PF_NO_TIME ? NAN
-                                                 : (double)(since_ns - report->start_ns) / 1e9);
-}
-
-static json_t *line_json(const struct pf_sentence *line)
-{
-    return pf_json_text(*line->text ? line->text : NULL);
-}
-
-static json_t *verdict_json(const struct pf_report *report)
-{
-    struct pf_verdict verdict;
-
-    if (pf_verdict_get(report->findings, pf_verdict_subject(report->findings, report->filter),
-                       &verdict) < 0)
-        return NULL;
-    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "victim", path_json(verdict.tenant), "headline",
-                     line_json(&verdict.headline), "cause", line_json(&verdict.cause), "advice",
-                     line_json(&verdict.advice), "blind_reason",
-                     pf_json_text(report->findings->blind_reason));
-}
 
 static json_t *tier_json(const struct pf_tier_state *tier)
 {
@@ -63,6 +28,27 @@ static json_t *tier_json(const struct pf_tier_state *tier)
         pf_json_figure(tier->uncore_read_bytes_per_s));
 }
 
+static json_t *pools_json(const struct pf_scene *scene)
+{
+    json_t *pools = json_array();
+
+    for (size_t i = 0; i < PF_MAX_POOLS; i++) {
+        const struct pf_pool *pool = &scene->pools[i];
+
+        if (pool->present)
+            pools = pf_json_push(
+                pools,
+                json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "tier", pf_tier_names[pool->tier],
+                          "socket", pf_json_index(pool->socket), "node", pf_json_index(pool->node),
+                          "idle_latency_ns",
+                          pf_json_number(pool->idle.latency_from ? pool->idle.latency_ns : NAN),
+                          "latency_ns", pf_json_figure(pool->latency_ns), "read_bytes_per_s",
+                          pf_json_figure(pf_pool_reads(scene, pool)), "utilization",
+                          pf_json_figure(pool->utilization)));
+    }
+    return pools;
+}
+
 static json_t *memory_json(const struct pf_scene *scene)
 {
     json_t *tiers = json_object();
@@ -75,8 +61,8 @@ static json_t *memory_json(const struct pf_scene *scene)
     }
     pf_paths_get_host(scene, &paths);
     pf_queues_get_host(scene, &queues);
-    return json_pack("{s:o, s:o, s:o}", "tiers", tiers, "paths", pf_paths_json(&paths), "queues",
-                     pf_queues_json(&queues));
+    return json_pack("{s:o, s:o, s:o, s:o}", "tiers", tiers, "pools", pools_json(scene), "paths",
+                     pf_paths_json(&paths), "queues", pf_queues_json(&queues));
 }
 
 static json_t *health_json(const struct pf_snapshot *snapshot)
@@ -197,8 +183,8 @@ static json_t *cgroup_json(const struct pf_report *report, size_t position)
         analysed_json(&findings->scene, row, tenant->metrics),
         json_pack("{s:s, s:s, s:o, s:o, s:o, s:o}", "role", pf_role_names[tenant->role], "cause",
                   pf_cause_names[tenant->cause], "slowdown", pf_json_figure(tenant->slowdown),
-                  "stage", stage_json(tenant->stage), "since_s",
-                  since_json(report, tenant->since_ns), "stalls_before",
+                  "stage", pf_stage_json(tenant->stage), "since_s",
+                  pf_since_json(tenant->since_ns, report->start_ns), "stalls_before",
                   pf_known(tenant->before.total) ? pf_ladder_json(&tenant->before) : json_null()));
 
     for (enum pf_fact_kind kind = PF_FACT_SOCKET_NS; kind <= PF_FACT_NODE_BYTES; kind++)
@@ -218,44 +204,6 @@ static json_t *row_json(const struct pf_report *report, enum pf_table_id table, 
         return counted_json(row, scene->snapshot->schema);
     pf_metrics_get(scene, row, metrics);
     return analysed_json(scene, row, metrics);
-}
-
-static json_t *evidence_json(const struct pf_evidence *evidence)
-{
-    const struct {
-        const char *name;
-        struct pf_figure figure;
-    } members[] = {
-        {"culprit_share", evidence->culprit_share},
-        {"culprit_bytes_per_s", evidence->culprit_bytes_per_s},
-        {"latency_ns", evidence->latency_ns},
-        {"idle_latency_ns", evidence->idle_latency_ns},
-        {"latency_without_ns", evidence->latency_without_ns},
-        {"utilization", evidence->utilization},
-        {"victim_wait_share", evidence->victim_wait_share},
-        {"llc_miss_share", evidence->llc_miss_share},
-        {"llc_miss_share_before", evidence->llc_miss_share_before},
-        {"cpi", evidence->cpi},
-        {"cpi_before", evidence->cpi_before},
-    };
-    json_t *object = json_pack("{s:b}", "mostly_writes", evidence->mostly_writes);
-
-    for (size_t i = 0; i < PF_LENGTH(members); i++) {
-        if (pf_known(members[i].figure))
-            object = pf_json_put(object, members[i].name, pf_json_figure(members[i].figure));
-    }
-    return object;
-}
-
-static json_t *pair_json(const struct pf_report *report, const struct pf_pair *pair)
-{
-    return json_pack(
-        "{s:o, s:o, s:o, s:o, s:o, s:o, s:s, s:b, s:s, s:o}", "victim", path_json(pair->victim),
-        "culprit", path_json(pair->culprit), "stage", stage_json(pair->stage), "slowdown",
-        pf_json_number(pair->slowdown.value), "since_s", since_json(report, pair->since_ns), "node",
-        pf_json_index(pair->node), "basis", pf_basis_names[pair->slowdown.basis], "inferred",
-        pair->slowdown.inferred, "confidence", pf_confidence_names[pair->confidence], "evidence",
-        evidence_json(&pair->evidence));
 }
 
 static int print_item(FILE *out, size_t *printed, json_t *item)
@@ -290,7 +238,7 @@ static int print_pairs(FILE *out, const struct pf_report *report)
         const struct pf_pair *pair = &report->findings->pairs[i];
 
         if (pf_report_shows_pair(report, pair))
-            status = print_item(out, &printed, pair_json(report, pair));
+            status = print_item(out, &printed, pf_pair_json(pair, report->start_ns));
     }
     fputs("]\n}\n", out);
     return status;
@@ -304,7 +252,9 @@ int pf_report_print_json(FILE *out, const struct pf_report *report, json_t *more
     json_t *value;
     int status = 0;
 
-    head = pf_json_put(head, "verdict", verdict_json(report));
+    head = pf_json_put(
+        head, "verdict",
+        pf_verdict_json(report->findings, pf_verdict_subject(report->findings, report->filter)));
     head = pf_json_merge(head, memory_json(scene));
     head = pf_json_merge(head, counting_json(scene->snapshot));
     if (more)

@@ -1,18 +1,62 @@
-/* One row of a report in full: counters, metrics, paths, stalls and queues. */
+/* One row of a report in full, or the whole host: evidence, paths, stalls, queues and counters. */
 #include "user/out/report.h"
 
 #include "analysis/paths.h"
-#include "user/out/format.h"
 #include "user/out/prose.h"
+#include "user/out/sentence.h"
 
 #include <inttypes.h>
 
 enum {
-    TITLE_COLUMNS = 10,
-    CELL_COLUMNS = 10
+    CELL_COLUMNS = 10,
+    ALL_CLASSES = PF_CLASS_COUNT,
+    MOST_LINES = PF_SERVER_COUNT,
+    MOST_PAIRS = 3
 };
 
-void pf_report_print_counter(FILE *out, const char *name, const uint64_t *total, double coverage)
+_Static_assert((int)PF_HOP_COUNT <= (int)MOST_LINES, "a matrix has a line for each hop");
+
+/* By hop or server, and by class with a last column for their sum. Cells start as unavailable. */
+struct matrix {
+    const char *caption;
+    const struct pf_term *lines;
+    enum pf_unit unit;
+    struct pf_figure cells[MOST_LINES][ALL_CLASSES + 1];
+};
+
+/* Leaves out the columns and lines that hold nothing but zeros and n/a. False if that is all. */
+static bool print_matrix(FILE *out, const struct matrix *matrix)
+{
+    bool has_line[MOST_LINES] = {false}, has_column[ALL_CLASSES + 1] = {false}, any = false;
+
+    for (size_t line = 0; line < MOST_LINES; line++) {
+        for (size_t c = 0; c <= ALL_CLASSES; c++) {
+            if (pf_value_or(matrix->cells[line][c], 0) != 0)
+                any = has_line[line] = has_column[c] = true;
+        }
+    }
+    if (!any)
+        return false;
+    fprintf(out, "  %s\n%*s", matrix->caption, CELL_COLUMNS, "");
+    for (size_t c = 0; c <= ALL_CLASSES; c++) {
+        if (has_column[c])
+            fprintf(out, "%*s", CELL_COLUMNS, c == ALL_CLASSES ? "all" : pf_classes[c].title);
+    }
+    for (size_t line = 0; line < MOST_LINES; line++) {
+        if (has_line[line])
+            fprintf(out, "\n    %-*s", CELL_COLUMNS - 4, matrix->lines[line].title);
+        for (size_t c = 0; has_line[line] && c <= ALL_CLASSES; c++) {
+            if (has_column[c])
+                fprintf(out, "%*s", CELL_COLUMNS,
+                        pf_format_cell(matrix->cells[line][c], matrix->unit).text);
+        }
+    }
+    fputc('\n', out);
+    return true;
+}
+
+/* `total` is NULL if it was not counted. */
+static void print_counter(FILE *out, const char *name, const uint64_t *total, double coverage)
 {
     if (total)
         fprintf(out, "  %20" PRIu64 "  ", *total);
@@ -20,20 +64,33 @@ void pf_report_print_counter(FILE *out, const char *name, const uint64_t *total,
         fprintf(out, "  %20s  ", "not counted");
     pf_prose_print_name(out, name, pf_prose_width(name, 41));
     if (total && coverage < 0.995)
-        fprintf(out, " (counted %s)", pf_format_value(coverage, PF_UNIT_FRACTION).text);
+        fprintf(out, " (counted %s)", PF_PERCENT(coverage));
     fputc('\n', out);
 }
 
-static void print_counters(FILE *out, const struct pf_schema *schema, const struct pf_row *row)
+static bool is_listed(const struct pf_report *report, const struct pf_column *column)
 {
-    const struct pf_columns *columns = &schema->columns[PF_SCOPE_CORE];
+    return report->all_counters || column->signal <= PF_SIG_CACHE_MISSES ||
+           column->signal == PF_SIG_UNKNOWN;
+}
+
+static void print_counters(FILE *out, const struct pf_report *report, const struct pf_row *row)
+{
+    const struct pf_columns *columns =
+        &report->findings->scene.snapshot->schema->columns[PF_SCOPE_CORE];
+    size_t left_out = 0;
     uint64_t total;
 
     fputs("  Counters\n", out);
-    for (int i = 0; i < (int)columns->count; i++)
-        pf_report_print_counter(out, columns->items[i].name,
-                                pf_row_total(row, i, &total) ? &total : NULL,
-                                pf_row_coverage(row, i));
+    for (int i = 0; i < (int)columns->count; i++) {
+        if (is_listed(report, &columns->items[i]))
+            print_counter(out, columns->items[i].name, pf_row_total(row, i, &total) ? &total : NULL,
+                          pf_row_coverage(row, i));
+        else
+            left_out++;
+    }
+    if (left_out)
+        fprintf(out, "    (and %zu more; --counters lists them)\n", left_out);
 }
 
 static void print_metrics(FILE *out, const struct pf_figure metrics[PF_METRIC_COUNT])
@@ -54,57 +111,29 @@ static void print_metrics(FILE *out, const struct pf_figure metrics[PF_METRIC_CO
         fputc('\n', out);
 }
 
-/* One line of a matrix; nothing if none of its figures is known. */
-static void print_line(FILE *out, const char *title, const struct pf_figure *cells, size_t count,
-                       enum pf_unit unit)
+static void print_paths(FILE *out, const struct pf_scene *scene, const struct pf_paths *paths)
 {
-    bool any = false;
+    struct matrix matrix = {.caption = "Paths: requests a second, by where they were served",
+                            .lines = pf_servers,
+                            .unit = PF_UNIT_PER_S};
 
-    for (size_t i = 0; i < count; i++)
-        any |= pf_known(cells[i]);
-    if (!any)
-        return;
-    fprintf(out, "    %-*s", TITLE_COLUMNS, title);
-    for (size_t i = 0; i < count; i++)
-        fprintf(out, "%*s", CELL_COLUMNS, pf_format_cell(cells[i], unit).text);
-    fputc('\n', out);
-}
-
-static void print_class_titles(FILE *out, const char *caption, const char *last)
-{
-    fprintf(out, "  %s\n    %*s", caption, TITLE_COLUMNS, "");
-    for (size_t c = 0; c < PF_CLASS_COUNT; c++)
-        fprintf(out, "%*s", CELL_COLUMNS, pf_classes[c].title);
-    fprintf(out, "%*s\n", *last ? CELL_COLUMNS : 0, last);
-}
-
-static void print_paths(FILE *out, const struct pf_scene *scene, const struct pf_row *row)
-{
-    double per_s = 1e9 / (double)scene->snapshot->duration_ns;
-    struct pf_figure cells[PF_CLASS_COUNT];
-    struct pf_paths paths;
-    bool any = false;
-
-    pf_paths_get(scene, row, &paths);
-    for (size_t c = 0; c < PF_CLASS_COUNT; c++)
-        any |= pf_known(paths.total[c]);
-    if (!any)
-        return;
-    print_class_titles(out, "Paths: requests a second, by where they were served", "");
     for (size_t server = 0; server < PF_SERVER_COUNT; server++) {
         for (size_t c = 0; c < PF_CLASS_COUNT; c++)
-            cells[c] = pf_scaled(paths.served[c][server], per_s);
-        print_line(out, pf_servers[server].title, cells, PF_CLASS_COUNT, PF_UNIT_PER_S);
+            matrix.cells[server][c] = pf_scaled(paths->served[c][server], 1 / scene->seconds);
     }
-    if (pf_known(paths.disagreement))
-        pf_prose_print(out, "    ", "From stage to stage, the counters disagree by up to %s.",
-                       pf_format_value(paths.disagreement.value, PF_UNIT_FRACTION).text);
+    if (!print_matrix(out, &matrix) || !pf_known(paths->disagreement))
+        return;
+    if (paths->disagreement.value < 0.001)
+        fputs("    From stage to stage, the counters agree within 0.1%.\n", out);
+    else
+        fprintf(out, "    From stage to stage, the counters disagree by up to %s.\n",
+                PF_PERCENT(paths->disagreement.value));
 }
 
 static void print_rungs(FILE *out, const char *title, const struct pf_ladder *shape,
                         const struct pf_ladder *ladder)
 {
-    fprintf(out, "    %-6s%6s", title,
+    fprintf(out, "    %-6s%7s", title,
             ladder ? pf_format_cell(ladder->total, PF_UNIT_FRACTION).text : "all");
     for (size_t i = 0; i < PF_STALL_STAGES; i++) {
         if (pf_known(shape->stages[i]))
@@ -117,37 +146,35 @@ static void print_rungs(FILE *out, const char *title, const struct pf_ladder *sh
 
 static void print_range(FILE *out, const char *words, const struct pf_range *range)
 {
-    if (pf_known(range->figure))
-        pf_prose_print(out, "    ", "%s: %s (%s to %s)%s%s", words,
-                       pf_format_figure(range->figure, PF_UNIT_FRACTION).text,
-                       pf_format_value(range->low, PF_UNIT_FRACTION).text,
-                       pf_format_value(range->high, PF_UNIT_FRACTION).text,
-                       range->figure.reason ? "; " : "",
-                       range->figure.reason ? range->figure.reason : "");
-    else
-        pf_prose_print(out, "    ", "%s: n/a, %s", words, range->figure.reason);
+    struct pf_sentence line = {""};
+
+    pf_sentence_add(&line, "%s", pf_format_figure(range->figure, PF_UNIT_FRACTION).text);
+    if (range->high > range->low)
+        pf_sentence_add(&line, " (%s to %s)", PF_PERCENT(range->low), PF_PERCENT(range->high));
+    if (range->figure.reason)
+        pf_sentence_add(&line, "; %s", range->figure.reason);
+    pf_prose_print(out, "    ", "%s: %s", words, line.text);
 }
 
 static void print_far_waits(FILE *out, const struct pf_stalls *stalls)
 {
-    struct pf_figure cells[PF_CLASS_COUNT + 1];
+    struct matrix cycles = {.caption =
+                                "Stall cycles that far memory causes, by where the request was",
+                            .lines = pf_hops,
+                            .unit = PF_UNIT_PER_S};
+    struct matrix each = {.caption = "The same, for each request to far memory",
+                          .lines = pf_hops,
+                          .unit = PF_UNIT_NS};
 
-    if (pf_value_or(stalls->far_cycles, 0) <= 0)
-        return;
-    print_class_titles(out, "Stalls that far memory causes: cycles, by where they were spent",
-                       "all");
     for (size_t hop = 0; hop < PF_HOP_COUNT; hop++) {
-        for (size_t c = 0; c < PF_CLASS_COUNT; c++)
-            cells[c] = stalls->far[c][hop].cycles;
-        cells[PF_CLASS_COUNT] = stalls->far_by_hop[hop];
-        print_line(out, pf_hops[hop].title, cells, PF_CLASS_COUNT + 1, PF_UNIT_PER_S);
+        for (size_t c = 0; c < PF_CLASS_COUNT; c++) {
+            cycles.cells[hop][c] = stalls->far[c][hop].cycles;
+            each.cells[hop][c] = stalls->far[c][hop].ns_per_request;
+        }
+        cycles.cells[hop][ALL_CLASSES] = stalls->far_by_hop[hop];
     }
-    print_class_titles(out, "The same, for each request to far memory", "");
-    for (size_t hop = 0; hop < PF_HOP_COUNT; hop++) {
-        for (size_t c = 0; c < PF_CLASS_COUNT; c++)
-            cells[c] = stalls->far[c][hop].ns_per_request;
-        print_line(out, pf_hops[hop].title, cells, PF_CLASS_COUNT, PF_UNIT_NS);
-    }
+    print_matrix(out, &cycles);
+    print_matrix(out, &each);
 }
 
 static void print_stalls(FILE *out, const struct pf_scene *scene, const struct pf_row *row,
@@ -157,7 +184,7 @@ static void print_stalls(FILE *out, const struct pf_scene *scene, const struct p
 
     pf_stalls_get(scene, row, &stalls);
     if (!pf_known(stalls.ladder.total)) {
-        pf_prose_print(out, "  Stalls: ", "n/a, %s", stalls.ladder.total.reason);
+        pf_prose_print(out, "  ", "Stalls: n/a; %s", stalls.ladder.total.reason);
         return;
     }
     fputs("  Stalls: % of cycles\n", out);
@@ -190,41 +217,103 @@ static void print_buffers(FILE *out, const char *name, const struct pf_buffers *
                                            : "");
 }
 
-static void print_queues(FILE *out, const struct pf_scene *scene, const struct pf_row *row)
+static void print_queues(FILE *out, const struct pf_queues *queues)
 {
-    struct pf_figure cells[PF_CLASS_COUNT + 1];
-    struct pf_queues queues;
+    struct matrix matrix = {
+        .caption = "Queues: requests in flight", .lines = pf_hops, .unit = PF_UNIT_NUMBER};
+    struct pf_sentence shares = {""};
 
-    pf_queues_get(scene, row, &queues);
-    if (pf_known(queues.culprit.length)) {
-        print_class_titles(out, "Queues: requests in flight", "all");
-        for (size_t hop = 0; hop < PF_HOP_COUNT; hop++) {
-            for (size_t c = 0; c < PF_CLASS_COUNT; c++)
-                cells[c] = queues.length[c][hop];
-            cells[PF_CLASS_COUNT] = queues.length_by_hop[hop];
-            print_line(out, pf_hops[hop].title, cells, PF_CLASS_COUNT + 1, PF_UNIT_NUMBER);
-        }
-        pf_prose_print(out, "    ", "The longest queue: %s at %s.",
-                       pf_classes[queues.culprit.request_class].title,
-                       pf_hops[queues.culprit.hop].title);
+    for (size_t hop = 0; hop < PF_HOP_COUNT; hop++) {
+        for (size_t c = 0; c < PF_CLASS_COUNT; c++)
+            matrix.cells[hop][c] = queues->length[c][hop];
+        matrix.cells[hop][ALL_CLASSES] = queues->length_by_hop[hop];
     }
-    print_buffers(out, "Fill buffers", &queues.l1);
-    print_buffers(out, "L2 miss slots", &queues.l2);
+    if (print_matrix(out, &matrix))
+        fprintf(out, "    The longest queue, or culprit path: %s at %s.\n",
+                pf_classes[queues->culprit.request_class].title,
+                pf_hops[queues->culprit.hop].title);
+    for (enum pf_tier tier = 0; tier < PF_TIER_COUNT; tier++) {
+        if (queues->tier_share[tier].value > 0)
+            pf_sentence_add(&shares, "%s%s on %s", *shares.text ? ", " : "",
+                            pf_format_figure(queues->tier_share[tier], PF_UNIT_FRACTION).text,
+                            pf_tier_words(tier));
+    }
+    if (*shares.text)
+        pf_prose_print(out, "    ", "Its share of the load: %s.", shares.text);
+    print_buffers(out, "Fill buffers", &queues->l1);
+    print_buffers(out, "L2 miss slots", &queues->l2);
 }
 
-void pf_report_print_row(FILE *out, const struct pf_findings *findings, const struct pf_row *row)
+void pf_report_print_details(FILE *out, const struct pf_report *report, const struct pf_row *row)
 {
-    const struct pf_scene *scene = &findings->scene;
-    const struct pf_tenant *tenant = pf_findings_tenant(findings, row->entity);
+    const struct pf_scene *scene = &report->findings->scene;
+    const struct pf_tenant *tenant = pf_findings_tenant(report->findings, row->entity);
     struct pf_figure metrics[PF_METRIC_COUNT];
+    struct pf_paths paths;
+    struct pf_queues queues;
 
     if (tenant && tenant->row != row)
         tenant = NULL;
     if (!tenant)
         pf_metrics_get(scene, row, metrics);
-    print_counters(out, scene->snapshot->schema, row);
+    for (size_t i = 0; tenant && i < tenant->pair_count && i < MOST_PAIRS; i++) {
+        fputs(i ? "" : "  Evidence\n", out);
+        pf_prose_print(out, "  - ", "%s",
+                       pf_evidence_words(report->findings, &tenant->pairs[i]).text);
+    }
+    pf_paths_get(scene, row, &paths);
+    pf_queues_get(scene, row, &queues);
     print_metrics(out, tenant ? tenant->metrics : metrics);
-    print_paths(out, scene, row);
+    print_paths(out, scene, &paths);
     print_stalls(out, scene, row, tenant);
-    print_queues(out, scene, row);
+    print_queues(out, &queues);
+    print_counters(out, report, row);
+}
+
+void pf_report_print_row(FILE *out, const struct pf_findings *findings, const struct pf_row *row)
+{
+    pf_report_print_details(out, &(struct pf_report){.findings = findings, .all_counters = true},
+                            row);
+}
+
+static void print_units(FILE *out, const struct pf_report *report)
+{
+    const struct pf_snapshot *snapshot = report->findings->scene.snapshot;
+    const struct pf_columns *columns = &snapshot->schema->columns[PF_SCOPE_UNCORE];
+    const struct pf_table *units = &snapshot->tables[PF_TABLE_UNITS];
+    size_t listed = 0;
+
+    for (size_t c = 0; c < columns->count && units->count > 0; c++) {
+        uint64_t sum = 0, total;
+        bool counted = false;
+
+        /* With no cgroups there is nothing else to show. */
+        if (!is_listed(report, &columns->items[c]) && report->findings->tenant_count > 0)
+            continue;
+        for (size_t i = 0; i < units->count; i++) {
+            if (pf_row_total(units->rows[i], (int)c, &total)) {
+                sum = pf_add_capped(sum, total);
+                counted = true;
+            }
+        }
+        if (listed++ == 0)
+            fputs("\nUncore counters, over all units; they belong to no task\n", out);
+        print_counter(out, columns->items[c].name, counted ? &sum : NULL, 1);
+    }
+}
+
+void pf_report_print_host(FILE *out, const struct pf_report *report)
+{
+    const struct pf_scene *scene = &report->findings->scene;
+    struct pf_paths paths;
+    struct pf_queues queues;
+
+    pf_queues_get_host(scene, &queues);
+    if (report->findings->tenant_count > 1 && !report->filter && pf_known(queues.culprit.length)) {
+        fputs("\n== all cgroups\n", out);
+        pf_paths_get_host(scene, &paths);
+        print_paths(out, scene, &paths);
+        print_queues(out, &queues);
+    }
+    print_units(out, report);
 }

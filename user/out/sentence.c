@@ -16,13 +16,30 @@ void pf_sentence_add(struct pf_sentence *sentence, const char *format, ...)
 
 struct pf_name pf_tenant_name(const struct pf_tenant *tenant)
 {
-    const char *title = pf_entity_title(tenant->row->entity);
+    const char *own = pf_entity_title(tenant->row->entity);
+    const char *title = strcmp(own, "/") == 0 ? "the root cgroup" : own;
     size_t length = strlen(title);
     struct pf_name name;
     size_t cut = length < sizeof(name.text) ? 0 : length - (sizeof(name.text) - sizeof(".."));
 
     snprintf(name.text, sizeof(name.text), "%s%s", cut ? ".." : "", title + cut);
     return name;
+}
+
+const char *pf_cause_words(enum pf_cause cause)
+{
+    static const char *const words[PF_CAUSE_COUNT] = {
+        [PF_CAUSE_NONE] = "nothing",
+        [PF_CAUSE_NEIGHBOUR] = "many neighbours",
+        [PF_CAUSE_OWN_PAGES] = "its pages moved",
+        [PF_CAUSE_OWN_PHASE] = "it changed phase",
+        [PF_CAUSE_FAR_MEMORY] = "its far pages",
+        [PF_CAUSE_RUN_QUEUE] = "waits for a CPU",
+        [PF_CAUSE_THROTTLED] = "its CPU limit",
+        [PF_CAUSE_UNKNOWN] = "unknown",
+    };
+
+    return words[cause];
 }
 
 struct pf_short_text pf_stage_words(enum pf_stage stage, int32_t node)

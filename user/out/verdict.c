@@ -4,6 +4,7 @@
 #include "user/out/sentence.h"
 
 #include <math.h>
+#include <string.h>
 
 static const char *short_tier(enum pf_tier tier)
 {
@@ -36,7 +37,8 @@ static void add_action(struct pf_sentence *words, const struct pf_advice *advice
         pf_sentence_add(words, "raise %s's CPU limit", subject.text);
         break;
     default:
-        pf_sentence_add(words, "give %s more CPUs or CPU weight", subject.text);
+        pf_sentence_add(words, "give %s more CPUs%s", subject.text,
+                        strcmp(advice->subject->row->entity->name, "/") ? " or CPU weight" : "");
     }
 }
 
@@ -52,20 +54,23 @@ struct pf_sentence pf_advice_words(const struct pf_advice *advice, const struct 
     if (advice->subject != slowed && isfinite(cost) && cost >= PF_PAIR_FLOOR)
         pf_sentence_add(&words, " (slows %s by %s)", pf_tenant_name(advice->subject).text,
                         PF_PERCENT(cost));
+    if (advice->bystander)
+        pf_sentence_add(&words, " (slows %s by %s)", pf_tenant_name(advice->bystander).text,
+                        PF_PERCENT(1 / advice->bystander_speedup - 1));
     return words;
 }
 
 static void write_headline(struct pf_sentence *words, const struct pf_host *host,
                            const struct pf_tenant *tenant)
 {
-    bool by_neighbour = tenant->cause == PF_CAUSE_NEIGHBOUR && tenant->pair_count > 0;
+    bool by_neighbour = pf_tenant_has_culprit(tenant);
     int32_t node = by_neighbour && tenant->pairs->stage == tenant->stage ? tenant->pairs->node : -1;
 
     pf_sentence_add(words, "%s is %s slower", pf_tenant_name(tenant).text,
                     PF_PERCENT(tenant->slowdown.value));
     if (tenant->cause == PF_CAUSE_FAR_MEMORY)
         pf_sentence_add(words, " than on local DRAM");
-    if (tenant->since_ns != PF_NO_TIME)
+    else if (tenant->since_ns != PF_NO_TIME)
         pf_sentence_add(words, " since %s", pf_format_clock(host, tenant->since_ns).text);
     if (tenant->cause == PF_CAUSE_RUN_QUEUE)
         pf_sentence_add(words, ", waiting for a CPU");
@@ -73,6 +78,8 @@ static void write_headline(struct pf_sentence *words, const struct pf_host *host
         pf_sentence_add(words, ", throttled");
     else if (by_neighbour && tenant->stage == PF_STAGE_LLC)
         pf_sentence_add(words, ", evicted from the LLC");
+    else if (tenant->stage == PF_STAGE_CORE)
+        pf_sentence_add(words, ", sharing its cores");
     else if (tenant->stage != PF_STAGE_NONE)
         pf_sentence_add(words, ", waiting on %s", pf_stage_words(tenant->stage, node).text);
 }
@@ -81,7 +88,7 @@ static void write_culprit(struct pf_sentence *words, const struct pf_tenant *ten
 {
     const struct pf_pair *pair = tenant->pairs;
     bool in_memory = pair->stage >= PF_STAGE_DRAM && pair->stage <= PF_STAGE_CXL;
-    const char *whole = pair->stage == PF_STAGE_LLC ? "the LLC's fills" : "its time on a core";
+    const char *whole = pair->stage == PF_STAGE_LLC ? "the LLC's new fills" : "its time on a core";
 
     pf_sentence_add(words, "cause: %s", pf_tenant_name(pair->culprit).text);
     if (pf_known(pair->evidence.culprit_share))
@@ -104,7 +111,7 @@ static void write_cause(struct pf_sentence *words, const struct pf_tenant *tenan
         [PF_CAUSE_UNKNOWN] = "unknown: the counters show no reason",
     };
 
-    if (tenant->cause == PF_CAUSE_NEIGHBOUR && tenant->pair_count > 0)
+    if (pf_tenant_has_culprit(tenant))
         write_culprit(words, tenant);
     else
         pf_sentence_add(words, "cause: %s", causes[tenant->cause]);
@@ -113,7 +120,15 @@ static void write_cause(struct pf_sentence *words, const struct pf_tenant *tenan
 static void write_all_clear(struct pf_verdict *verdict, const struct pf_findings *findings,
                             const struct pf_tenant *tenant)
 {
-    if (findings->blind_reason && tenant)
+    const struct pf_tenant *only =
+        !tenant && findings->tenant_count == 1 ? findings->tenants : tenant;
+
+    if (findings->blind_reason && only &&
+        only->metrics[PF_METRIC_FAR_SLOWDOWN].value < PF_HURT_FLOOR)
+        pf_sentence_add(&verdict->headline,
+                        "far memory does not slow %s; cannot tell whether neighbours do",
+                        pf_tenant_name(only).text);
+    else if (findings->blind_reason && tenant)
         pf_sentence_add(&verdict->headline, "cannot tell whether memory slows %s",
                         pf_tenant_name(tenant).text);
     else if (findings->blind_reason)
@@ -132,11 +147,20 @@ static void write_all_clear(struct pf_verdict *verdict, const struct pf_findings
 
 const struct pf_tenant *pf_verdict_subject(const struct pf_findings *findings, const char *filter)
 {
+    const struct pf_tenant *busiest = NULL;
+
     for (size_t i = 0; filter && i < findings->slowed_count; i++) {
         if (pf_group_passes(findings->slowed[i]->row->entity, filter))
             return findings->slowed[i];
     }
-    return NULL;
+    for (size_t i = 0; filter && i < findings->tenant_count; i++) {
+        const struct pf_tenant *tenant = &findings->tenants[i];
+
+        if ((!busiest || tenant->row->span_ns > busiest->row->span_ns) &&
+            pf_group_passes(tenant->row->entity, filter))
+            busiest = tenant;
+    }
+    return busiest;
 }
 
 int pf_verdict_get(const struct pf_findings *findings, const struct pf_tenant *tenant,

@@ -24,8 +24,7 @@ struct pf_verdict {
     struct pf_sentence advice;   /* "try: move shop/cart's 3.1 GiB to DRAM, about 1.4x faster" */
 };
 
-/* The worst-off tenant that passes a --filter; NULL, for the host, if there is none or no filter.
- */
+/* The worst-off tenant that passes a --filter, or else the busiest; NULL with no filter. */
 const struct pf_tenant *pf_verdict_subject(const struct pf_findings *findings, const char *filter);
 
 /* On one tenant or, with NULL, on the host: its worst case, that all is well, or why none knows. */

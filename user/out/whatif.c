@@ -8,6 +8,17 @@
 
 #include <math.h>
 
+enum {
+    MOST_NEIGHBOURS = 20,
+    NAME_COLUMNS = 40
+};
+
+/* A smaller change is far within the error of the estimate. */
+static bool is_same(struct pf_figure speedup)
+{
+    return fabs(speedup.value - 1) < 0.02;
+}
+
 static bool is_shown(const struct pf_whatif_report *report, const struct pf_tenant *tenant)
 {
     if (tenant == report->change->tenant)
@@ -35,10 +46,10 @@ static void print_change(FILE *out, const struct pf_change *change, struct pf_fi
 static void print_speedup(FILE *out, const struct pf_tenant *tenant, struct pf_figure speedup)
 {
     fputs("  ", out);
-    pf_prose_print_name(out, pf_entity_title(tenant->row->entity), 44);
+    pf_prose_print_name(out, pf_entity_title(tenant->row->entity), NAME_COLUMNS);
     if (!pf_known(speedup))
         fputs("  n/a\n", out);
-    else if (fabs(speedup.value - 1) < 0.01)
+    else if (is_same(speedup))
         fputs("  about the same\n", out);
     else if (speedup.value > 1)
         fprintf(out, "  ~%.2fx faster\n", speedup.value);
@@ -46,30 +57,61 @@ static void print_speedup(FILE *out, const struct pf_tenant *tenant, struct pf_f
         fprintf(out, "  ~%s slower\n", PF_PERCENT(1 / speedup.value - 1));
 }
 
+static void print_others(FILE *out, size_t count, const char *words)
+{
+    char title[48];
+
+    snprintf(title, sizeof(title), "(%zu other%s)", count, count == 1 ? "" : "s");
+    if (count > 0)
+        fprintf(out, "  %-*s  %s\n", NAME_COLUMNS, title, words);
+}
+
+static double size_of(struct pf_figure speedup)
+{
+    return fabs(log(speedup.value));
+}
+
+/* Keeps the neighbours that would change the most, the largest change first. */
+static void rank_neighbour(const struct pf_figure *speedups, size_t tenant, size_t *ranked,
+                           size_t *count)
+{
+    size_t at = *count;
+
+    if (at < MOST_NEIGHBOURS)
+        ++*count;
+    else if (size_of(speedups[tenant]) <= size_of(speedups[ranked[--at]]))
+        return;
+    for (; at > 0 && size_of(speedups[ranked[at - 1]]) < size_of(speedups[tenant]); at--)
+        ranked[at] = ranked[at - 1];
+    ranked[at] = tenant;
+}
+
 static void print_tenants(FILE *out, const struct pf_whatif_report *report)
 {
     const struct pf_findings *findings = report->findings;
     const struct pf_tenant *subject = report->change->tenant;
-    size_t same = 0, unknown = 0;
+    const struct pf_figure *speedups = report->outcome->speedups;
+    size_t ranked[MOST_NEIGHBOURS], count = 0, changed = 0, same = 0, unknown = 0;
 
     if (is_shown(report, subject))
-        print_speedup(out, subject, report->outcome->speedups[subject - findings->tenants]);
+        print_speedup(out, subject, speedups[subject - findings->tenants]);
     for (size_t i = 0; i < findings->tenant_count; i++) {
-        struct pf_figure speedup = report->outcome->speedups[i];
-
         if (&findings->tenants[i] == subject || !is_shown(report, &findings->tenants[i]))
             continue;
-        if (!pf_known(speedup))
+        if (!pf_known(speedups[i])) {
             unknown++;
-        else if (fabs(speedup.value - 1) < 0.01)
+        } else if (is_same(speedups[i])) {
             same++;
-        else
-            print_speedup(out, &findings->tenants[i], speedup);
+        } else {
+            changed++;
+            rank_neighbour(speedups, i, ranked, &count);
+        }
     }
-    if (same)
-        fprintf(out, "  (%zu more: about the same)\n", same);
-    if (unknown)
-        fprintf(out, "  (%zu more: too little is known)\n", unknown);
+    for (size_t i = 0; i < count; i++)
+        print_speedup(out, &findings->tenants[ranked[i]], speedups[ranked[i]]);
+    print_others(out, changed - count, "a smaller change; --json lists all");
+    print_others(out, same, "about the same");
+    print_others(out, unknown, "too little is known");
 }
 
 void pf_whatif_print(FILE *out, const struct pf_whatif_report *report)

@@ -15,7 +15,7 @@ struct pf_whatif_report {
     int64_t start_ns;
 };
 
-/* Text leaves out the neighbours that would change by less than 1%. */
+/* Text names only the neighbours that would change the most. */
 void pf_whatif_print(FILE *out, const struct pf_whatif_report *report);
 json_t *pf_whatif_json(const struct pf_whatif_report *report);
 
