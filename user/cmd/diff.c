@@ -1,5 +1,6 @@
 #include "user/cmd/commands.h"
 
+#include "user/cmd/page.h"
 #include "user/cmd/study.h"
 #include "user/out/diff.h"
 #include "user/out/json.h"
@@ -21,6 +22,7 @@ struct side {
 
 struct options {
     struct pf_window_options window;
+    struct pf_page_options page;
     struct side sides[2];
     size_t limit;
     bool json;
@@ -42,6 +44,8 @@ static void check_options(const struct argp_state *state, struct options *option
 
     if (!a->path || !(b->path || a->begin || a->end || b->begin || b->end))
         argp_error(state, "name two recordings, or one with --end-a and --begin-b");
+    if (options->json && options->page.path)
+        argp_error(state, "give only one of --json and --html");
     if (!b->path)
         b->path = a->path;
     pf_window_check_tenants(state, options->window.by);
@@ -54,6 +58,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->window;
+        state->child_inputs[1] = &options->page;
         return 0;
     case KEY_JSON:
         options->json = true;
@@ -96,7 +101,8 @@ static const struct argp diff_argp = {
         "  pfbpf diff dram.pfdb cxl.pfdb\n"
         "  pfbpf diff host.pfdb --end-a +20s --begin-b +40s --by pod\n"
         "  pfbpf diff before.pfdb after.pfdb --html diff.html",
-    .children = (const struct argp_child[]){{.argp = &pf_window_argp}, {0}},
+    .children =
+        (const struct argp_child[]){{.argp = &pf_window_argp}, {.argp = &pf_page_argp}, {0}},
 };
 
 static int study_side(struct pf_study *study, const struct side *side,
@@ -123,11 +129,15 @@ static int compare(const struct options *options, const struct pf_study *a,
     if (!diff)
         return pf_fail_memory(error);
 
-    int status = options->json ? pf_json_print(stdout, pf_diff_json(&report))
-                               : pf_diff_print(stdout, &report);
+    int status = 0;
 
+    if (options->page.path)
+        status = pf_page_save_diff(&options->page, &report, error);
+    else if ((options->json ? pf_json_print(stdout, pf_diff_json(&report))
+                            : pf_diff_print(stdout, &report)) < 0)
+        status = pf_fail_memory(error);
     pf_diff_free(diff);
-    return status < 0 ? pf_fail_memory(error) : 0;
+    return status;
 }
 
 int pf_cmd_diff(int argc, char **argv)
@@ -138,8 +148,10 @@ int pf_cmd_diff(int argc, char **argv)
 
     pf_args_parse(&diff_argp, argc, argv, &options, NULL);
 
-    int status = study_side(&a, &options.sides[0], options.window, &error);
+    int status = pf_page_check(&options.page, &error);
 
+    if (status == 0)
+        status = study_side(&a, &options.sides[0], options.window, &error);
     if (status == 0)
         status = study_side(&b, &options.sides[1], options.window, &error);
     if (status == 0)

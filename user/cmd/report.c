@@ -1,5 +1,6 @@
 #include "user/cmd/commands.h"
 
+#include "user/cmd/page.h"
 #include "user/cmd/study.h"
 #include "user/out/folded.h"
 #include "user/out/functions.h"
@@ -18,16 +19,24 @@ enum {
 enum form {
     FORM_TEXT,
     FORM_JSON,
+    FORM_HTML,
     FORM_FOLDED
 };
 
 struct options {
     struct pf_window_options window;
+    struct pf_page_options page;
     const char *path;
     enum form form;
     size_t limit;
     size_t details;
     bool all_counters;
+};
+
+/* What follows the window snapshot by snapshot. */
+struct watchers {
+    struct pf_observer *observer;
+    struct pf_html_history *timeline; /* NULL without --html */
 };
 
 static const struct argp_option option_table[] = {
@@ -56,6 +65,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->window;
+        state->child_inputs[1] = &options->page;
         return 0;
     case KEY_JSON:
     case KEY_FOLDED:
@@ -78,6 +88,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_NO_ARGS:
         argp_error(state, "name a recording; 'pfbpf record', 'import' and 'demo' make them");
         return 0;
+    case ARGP_KEY_END:
+        if (options->page.path) {
+            set_form(state, FORM_HTML);
+            pf_window_check_tenants(state, options->window.by);
+        }
+        return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -95,7 +111,8 @@ static const struct argp report_argp = {
            "  pfbpf report host.pfdb --json | jq .interference\n"
            "  pfbpf report host.pfdb --html report.html\n"
            "  pfbpf report host.pfdb --by function",
-    .children = (const struct argp_child[]){{.argp = &pf_window_argp}, {0}},
+    .children =
+        (const struct argp_child[]){{.argp = &pf_window_argp}, {.argp = &pf_page_argp}, {0}},
 };
 
 static int print_json(const struct pf_report *report, bool functions)
@@ -130,7 +147,8 @@ static int print_text(const struct pf_report *report, bool functions)
 }
 
 static int print(const struct options *options, const struct pf_study *study,
-                 const struct pf_insights *insights, struct pf_error *error)
+                 const struct pf_insights *insights, struct pf_html_history *timeline,
+                 struct pf_error *error)
 {
     const struct pf_insights_view history = {insights, &study->total->schema->host, study->start_ns,
                                              options->window.filter};
@@ -150,6 +168,8 @@ static int print(const struct options *options, const struct pf_study *study,
     if (report.tasks && study->total->tables[PF_TABLE_TASKS].count == 0)
         return pf_fail(error, ENODATA, "%s has no tasks in this window: record with --tasks",
                        options->path);
+    if (options->form == FORM_HTML)
+        return pf_page_save_report(&options->page, &report, timeline, &history, error);
     if (options->form == FORM_FOLDED)
         status = pf_folded_print(stdout, study->total, report.filter);
     else if (options->form == FORM_JSON)
@@ -162,23 +182,27 @@ static int print(const struct options *options, const struct pf_study *study,
     return status < 0 ? pf_fail_memory(error) : 0;
 }
 
-static int observe(const struct pf_findings *interval, void *observer)
+static int observe(const struct pf_findings *interval, void *context)
 {
-    return pf_observer_feed(observer, interval);
+    const struct watchers *watchers = context;
+    int status = pf_observer_feed(watchers->observer, interval);
+
+    return status < 0 || !watchers->timeline ? status
+                                             : pf_html_history_feed(watchers->timeline, interval);
 }
 
-static int report(const struct options *options, struct pf_observer *observer,
-                  struct pf_error *error)
+static int report(const struct options *options, struct watchers *watchers, struct pf_error *error)
 {
-    struct pf_study study = {.each = observe, .context = observer};
+    struct pf_study study = {.each = observe, .context = watchers};
     struct pf_insights *insights = NULL;
     int status = pf_study_recording(&study, options->path, &options->window, error);
 
     if (status == 0)
         status = pf_study_check_filter(&study, options->window.filter, error);
     if (status == 0) {
-        insights = pf_insights_new(observer);
-        status = insights ? print(options, &study, insights, error) : pf_fail_memory(error);
+        insights = pf_insights_new(watchers->observer);
+        status = insights ? print(options, &study, insights, watchers->timeline, error)
+                          : pf_fail_memory(error);
     }
     pf_insights_free(insights);
     pf_study_clear(&study);
@@ -192,9 +216,15 @@ int pf_cmd_report(int argc, char **argv)
 
     pf_args_parse(&report_argp, argc, argv, &options, NULL);
 
-    struct pf_observer *observer = pf_observer_new();
-    int status = observer ? report(&options, observer, &error) : pf_fail_memory(&error);
+    struct watchers watchers = {pf_observer_new(),
+                                options.page.path ? pf_html_history_new() : NULL};
+    int status = pf_page_check(&options.page, &error);
 
-    pf_observer_free(observer);
+    if (!watchers.observer || (options.page.path && !watchers.timeline))
+        status = pf_fail_memory(&error);
+    if (status == 0)
+        status = report(&options, &watchers, &error);
+    pf_html_history_free(watchers.timeline);
+    pf_observer_free(watchers.observer);
     return pf_finish(status, &error);
 }
