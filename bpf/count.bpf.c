@@ -24,23 +24,22 @@ static __always_inline void close_segment(struct pf_abi_cpu *cpu, struct pf_abi_
 {
     struct pf_abi_sums *sums = &entry->sums;
     __u64 length_ns = cpu->segment_ns;
-    /* The cost is an average, which a short segment may not have paid in full. */
-    __u64 read_ns = cpu->segment_read_ns < length_ns / 2 ? cpu->segment_read_ns : length_ns / 2;
 
     sums->usage.cpu_ns += cpu->usage.cpu_ns;
     sums->usage.faults += cpu->usage.faults;
     sums->usage.switches += cpu->usage.switches;
     sums->usage.wait_ns += cpu->usage.wait_ns;
-    sums->read_ns += read_ns;
-    if (cpu->weight) {
-        sums->counted_ns += length_ns;
+    if (RARELY(cpu->weight | cpu->segment_read_ns)) {
+        /* The cost is an average, which a short segment may not have paid in full. */
+        __u64 read_ns = cpu->segment_read_ns < length_ns / 2 ? cpu->segment_read_ns : length_ns / 2;
+
+        sums->read_ns += read_ns;
+        sums->counted_ns += cpu->weight ? length_ns : 0;
         sums->weighted_ns += length_ns * cpu->weight;
         sums->weighted_read_ns += read_ns * cpu->weight;
     }
-    if (config.budget) {
-        entry->mean_ns = blend(entry->mean_ns, length_ns);
-        cpu->mean_ns = blend(cpu->mean_ns, length_ns);
-    }
+    entry->mean_ns = blend(entry->mean_ns, length_ns);
+    cpu->mean_ns = blend(cpu->mean_ns, length_ns);
     cpu->usage = (struct pf_abi_usage){};
     cpu->segment_ns = 0;
 }
@@ -61,23 +60,25 @@ static __always_inline void hand_over(struct pf_abi_cpu *cpu, enum handover how)
     way = way_of(&cpu->next_owner);
     closing = find_entry(cpu, cpu->way);
     opening = find_entry(cpu, way);
-    if (!closing || !opening)
+    if (RARELY(!closing) || RARELY(!opening))
         return;
     is_cached = same_owner(&opening->owner, &cpu->next_owner);
 
-    __u64 mean_ns = is_cached ? opening->mean_ns : cpu->mean_ns;
+    __u64 mean_ns = USUALLY(is_cached) ? opening->mean_ns : cpu->mean_ns;
     __u64 read_ns = 0;
 
-    if (cpu->next_owner.cgroup && cpu->reads.count)
+    if (USUALLY(cpu->next_owner.cgroup) && USUALLY(cpu->reads.count))
         weight = how == JUST_READ ? 1 : draw_weight(cpu, mean_ns);
-    if (how != JUST_READ && cpu->reads.count && (cpu->weight || weight || how == READ_ANYWAY)) {
+    if (how != JUST_READ && (RARELY(cpu->weight | weight) || how == READ_ANYWAY) &&
+        cpu->reads.count) {
         read_events(cpu, closing);
         read_ns = cpu->cost_ns;
     }
-    if (cpu->owner.cgroup)
+    if (USUALLY(cpu->owner.cgroup))
         close_segment(cpu, closing);
 
-    if (cpu->next_owner.cgroup && (!is_cached || opening->cgroup_slot == PF_ABI_SLOT_NONE)) {
+    if ((RARELY(!is_cached) || RARELY(opening->cgroup_slot == PF_ABI_SLOT_NONE)) &&
+        cpu->next_owner.cgroup) {
         pf_evict(cpu, way);
         pf_claim(cpu, opening);
         opening->mean_ns = mean_ns;
@@ -145,8 +146,8 @@ static __always_inline struct pf_abi_usage usage_of(struct task_struct *task)
 
 static __always_inline bool is_within(const struct pf_abi_usage *a, const struct pf_abi_usage *b)
 {
-    return a->cpu_ns <= b->cpu_ns && a->faults <= b->faults && a->switches <= b->switches &&
-           a->wait_ns <= b->wait_ns;
+    return (__s64)((b->cpu_ns - a->cpu_ns) | (b->faults - a->faults) | (b->switches - a->switches) |
+                   (b->wait_ns - a->wait_ns)) >= 0;
 }
 
 static __always_inline struct mark *find_mark(struct task_struct *task)
@@ -167,7 +168,7 @@ static __always_inline void set_mark(struct task_struct *task, const struct pf_a
 {
     struct mark *mark = find_mark(task);
 
-    if (mark) {
+    if (USUALLY(mark)) {
         mark->usage = *usage;
         mark->check = check_of(task, usage);
     }
@@ -180,18 +181,18 @@ static __always_inline void set_mark(struct task_struct *task, const struct pf_a
 static __always_inline bool enter(struct pf_abi_cpu *cpu, struct task_struct *task)
 {
     cpu->task = (__u64)task;
-    if (task->pid == 0) {
+    if (RARELY(task->pid == 0)) {
         cpu->next_owner = (struct pf_abi_owner){};
         return cpu->owner.cgroup != 0;
     }
 
     struct pf_abi_usage usage = usage_of(task);
     struct mark *shared = find_mark(task);
-    struct mark mark = shared ? *shared : (struct mark){};
+    struct mark mark = USUALLY(shared) ? *shared : (struct mark){};
 
     cpu->entered_ns = usage.cpu_ns;
     cpu->entered_switches = usage.switches;
-    if (mark.check == check_of(task, &mark.usage)) {
+    if (USUALLY(mark.check == check_of(task, &mark.usage))) {
         cpu->charged = mark.usage;
     } else {
         cpu->charged = usage;
@@ -228,14 +229,14 @@ static __always_inline void note_gap(struct pf_abi_cpu *cpu)
 /* Charges the CPU's task with all that it has used. `switches` is 1 if it is leaving the CPU. */
 static __always_inline void settle(struct pf_abi_cpu *cpu, struct task_struct *task, __u64 switches)
 {
-    if (task->pid == 0)
+    if (RARELY(task->pid == 0))
         return;
 
     struct pf_abi_usage usage = usage_of(task);
 
-    if (usage.switches - cpu->entered_switches > switches)
+    if (RARELY(usage.switches - cpu->entered_switches > switches))
         note_gap(cpu);
-    if (cpu->moved_task) {
+    if (RARELY(cpu->moved_task)) {
         struct pf_abi_usage moved = cpu->moved_usage;
 
         if (cpu->moved_task == cpu->task && is_within(&cpu->charged, &moved) &&
@@ -246,7 +247,7 @@ static __always_inline void settle(struct pf_abi_cpu *cpu, struct task_struct *t
         }
         cpu->moved_task = 0;
     }
-    if (is_within(&cpu->charged, &usage) && usage.cpu_ns >= cpu->entered_ns)
+    if (USUALLY(is_within(&cpu->charged, &usage)) && USUALLY(usage.cpu_ns >= cpu->entered_ns))
         charge_up_to(cpu, task, &usage);
     set_mark(task, &usage);
 }
@@ -256,7 +257,7 @@ static __always_inline struct pf_abi_cpu *lock_this_cpu(void)
 {
     struct pf_abi_cpu *cpu = find_cpu(bpf_get_smp_processor_id());
 
-    if (!cpu || !cpu->is_active || cpu->is_busy)
+    if (RARELY(!cpu) || RARELY(!cpu->is_active) || RARELY(cpu->is_busy))
         return NULL;
     *(volatile __u32 *)&cpu->is_busy = 1;
     barrier();
@@ -278,22 +279,22 @@ int BPF_PROG(pf_on_switch, bool preempt, struct task_struct *prev, struct task_s
     if (!cpu)
         return 0;
     gaps = cpu->totals.unseen_switches;
-    if (cpu->task != (__u64)prev) {
+    if (RARELY(cpu->task != (__u64)prev)) {
         if (enter(cpu, prev))
             pf_hand_over(cpu, JUST_READ);
         note_gap(cpu);
     }
     settle(cpu, prev, 1);
     /* sched_process_exit comes too early: tearing down a process is most of a short one's time. */
-    if (config.by_task && prev->__state == TASK_DEAD) {
+    if (config.by_task && RARELY(prev->__state == TASK_DEAD)) {
         struct pf_abi_entry *entry = find_entry(cpu, cpu->way);
 
         if (entry && entry->task_slot != PF_ABI_SLOT_NONE)
             send_ended(cpu, entry->task_slot, PF_ABI_POOL_TASKS);
     }
-    if (cpu->totals.unseen_switches != gaps)
+    if (RARELY(cpu->totals.unseen_switches != gaps))
         hand_over_to_nobody(cpu, JUST_READ); /* the next task gets a segment that can be counted */
-    if (enter(cpu, next))
+    if (USUALLY(enter(cpu, next)))
         hand_over(cpu, AS_BUDGETED);
     unlock_cpu(cpu);
     return 0;

@@ -8,6 +8,10 @@
 
 #include <bpf/bpf_helpers.h>
 
+/* A switch finds the branch predictor cold, so its usual way should take few jumps. */
+#define USUALLY(condition) __builtin_expect(!!(condition), 1)
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+
 /* A task's usage when it last left a CPU. Tasks share marks, so the check tells whose it is. */
 struct mark {
     __u64 check;

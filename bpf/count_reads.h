@@ -21,7 +21,6 @@ enum {
     DEBT_STEP_NS = 2000000,
     FIRST_THRESHOLD_NS = 2048,
     MAX_DOUBLINGS = 20,
-    MAX_WEIGHT = 1 << 20,
     TIME_ONE_READ_IN = 16
 };
 
@@ -40,14 +39,17 @@ static __always_inline __u32 next_random(struct pf_abi_cpu *cpu)
 /* The chance grows with the owner's usual segment, so short ones bear all of the thinning. */
 static __always_inline __u32 draw_weight(struct pf_abi_cpu *cpu, __u64 mean_ns)
 {
-    __u64 weight;
+    __u64 random, weight;
 
-    if (!config.budget || cpu->threshold_ns <= mean_ns)
+    mean_ns |= 1;
+    if (!config.budget || RARELY(cpu->threshold_ns <= mean_ns))
         return 1;
-    weight = cpu->threshold_ns / (mean_ns | 1);
-    if (weight > MAX_WEIGHT)
-        weight = MAX_WEIGHT;
-    return (next_random(cpu) * weight) >> 32 ? 0 : (__u32)weight;
+    random = next_random(cpu);
+    /* Most draws are too high by half, which takes no division to see. */
+    if (USUALLY(random * cpu->threshold_ns >> 33 >= mean_ns))
+        return 0;
+    weight = cpu->threshold_ns / mean_ns;
+    return random * weight >> 32 ? 0 : (__u32)weight;
 }
 
 static __always_inline __u64 budget_of(__u64 ns)

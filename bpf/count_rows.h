@@ -181,7 +181,8 @@ __noinline int pf_add_cell(__u32 slot, __u64 cell, __u64 value, __u64 running_ns
 {
     struct pf_abi_row *row = find_row(slot);
 
-    if (!row || cell >= config.cells)
+    /* Linux 6.1 does not see that no cell is below 0. */
+    if (!row || !config.cells || cell >= config.cells)
         return 0;
     add_shared(&row->cells[cell].value, value);
     add_shared(&row->cells[cell].running_ns, running_ns);
@@ -210,7 +211,7 @@ __noinline int pf_add_to_row(struct pf_abi_cpu *cpu, struct pf_abi_entry *entry,
     }
     place = cpu->place;
     barrier_var(place);
-    if (place < config.places)
+    if (config.places && place < config.places)
         add_shared((__u64 *)&row->cells[config.cells] + place, entry->sums.usage.cpu_ns);
     count_in_order(&row->writes_ended);
     return 0;

@@ -73,3 +73,18 @@ status_of() {
 descriptors_of() {
     find "/proc/$1/fd" -mindepth 1 | wc -l
 }
+
+# start_crowd COUNT: so many cgroups below $CG/crowd, each with a process that wakes twice a second.
+start_crowd() {
+    mkdir -p "$CG/crowd"
+    : >"$TMP/crowd.out"
+    "$WORKLOAD" crowd "$1" "$CG/crowd" >"$TMP/crowd.out" &
+    CROWD=$!
+    wait_for 300 grep -q ready "$TMP/crowd.out"
+}
+
+stop_crowd() {
+    kill "$CROWD"
+    wait "$CROWD" || true
+    empty_cgroup "$CG/crowd"
+}

@@ -24,6 +24,8 @@
 #define SAMPLER_BUDGET_SHARE 0.5
 #define CLOCK_STEP_NS (50 * PF_NS_PER_MS)
 #define HARVEST_PAUSE_NS (5 * PF_NS_PER_MS)
+/* However long the interval: the time of a pair of siblings would overflow after 275 s. */
+#define LONGEST_UNHARVESTED_NS (30 * PF_NS_PER_S)
 
 #define NONSENSE_NOTE                                                                              \
     "the PMU counts next to nothing while tasks run, as under some hypervisors, so its counts "    \
@@ -48,7 +50,6 @@ struct live {
     bool is_nonsense;
 
     int timer;
-    bool is_rotating;
     size_t turn;
     int64_t turn_cost_ns;
     unsigned short random[3];
@@ -165,14 +166,10 @@ static size_t turns_in_round(const struct live *live)
 static void time_turn(struct live *live)
 {
     size_t turns = turns_in_round(live);
-    struct itimerspec when = {0};
+    int64_t ns = turns > 1 ? pf_watch_turn_ns(turns, live->turn_cost_ns, erand48(live->random))
+                           : LONGEST_UNHARVESTED_NS;
+    struct itimerspec when = {.it_value = {ns / PF_NS_PER_S, ns % PF_NS_PER_S}};
 
-    live->is_rotating = turns > 1;
-    if (live->is_rotating) {
-        int64_t ns = pf_watch_turn_ns(turns, live->turn_cost_ns, erand48(live->random));
-
-        when.it_value = (struct timespec){ns / PF_NS_PER_S, ns % PF_NS_PER_S};
-    }
     timerfd_settime(live->timer, 0, &when, NULL);
 }
 
@@ -210,10 +207,11 @@ static int live_service(struct pf_source *source, struct pf_error *error)
         return fail_call(error, status, "read BPF's notices");
     if (pf_slots_take_moves(live->slots, &moves))
         status = flush_cpus(live, &moves, error);
-    if (status == 0 && pf_slots_are_short(live->slots) &&
-        pf_clock_monotonic_ns() - live->harvested_ns > HARVEST_PAUSE_NS)
+    if (status == 0 &&
+        pf_clock_monotonic_ns() - live->harvested_ns >
+            (pf_slots_are_short(live->slots) ? HARVEST_PAUSE_NS : LONGEST_UNHARVESTED_NS))
         status = harvest(live, error);
-    if (live->is_rotating && read(live->timer, &expiries, sizeof(expiries)) > 0)
+    if (read(live->timer, &expiries, sizeof(expiries)) > 0)
         rotate(live);
     if (live->sampler)
         pf_sampler_service(live->sampler);
@@ -224,8 +222,9 @@ static int write_notes(struct live *live)
 {
     struct pf_schema *schema = pf_schema_copy(live->survey.schema);
 
-    if (!schema || pf_counters_describe(live->counters, schema) < 0 ||
-        (live->is_nonsense && pf_schema_add_note(schema, PF_TOPIC_CORE, NONSENSE_NOTE) < 0)) {
+    if (!schema ||
+        (live->is_nonsense && pf_schema_add_note(schema, "counters", NONSENSE_NOTE) < 0) ||
+        pf_counters_describe(live->counters, schema) < 0) {
         pf_schema_unref(schema);
         return -ENOMEM;
     }
@@ -485,11 +484,22 @@ static int start_listening(struct live *live, struct pf_error *error)
     return 0;
 }
 
-/* CPUs started one by one, so what they have counted so far is dropped. */
+static int drop_uncore_counts(struct live *live, struct pf_error *error)
+{
+    struct pf_snapshot *dropped = pf_snapshot_new(live->schema, 0, 1);
+    int status = dropped ? pf_uncore_read(live->uncore, dropped, error) : pf_fail_memory(error);
+
+    pf_snapshot_free(dropped);
+    return status;
+}
+
+/* CPUs and units started one by one, so what they have counted so far is dropped. */
 static int start_clock(struct live *live, struct pf_error *error)
 {
     int status = harvest(live, error);
 
+    if (status == 0)
+        status = drop_uncore_counts(live, error);
     pf_tally_clear(live->tally);
     read_totals(live, live->totals);
     live->begin_ns = live->harvested_ns;
@@ -497,6 +507,7 @@ static int start_clock(struct live *live, struct pf_error *error)
     memcpy(live->random, &live->begin_ns, sizeof(live->random));
     if (live->sampler && !sampler_takes_turns(live))
         pf_sampler_start(live->sampler);
+    time_turn(live);
     return status < 0 ? status : mend(live, error);
 }
 
