@@ -132,9 +132,12 @@ static bool is_worth_a_run(const struct pf_snapshot *window, const struct pf_ten
         return false;
     if (trial->made == PF_SIM_CAP)
         return subject->metrics[PF_METRIC_MEMORY_BANDWIDTH].value > 1e8;
-    return trial->made != PF_SIM_MOVE ||
-           count_of(window, subject,
-                    trial->tier == PF_TIER_DRAM ? PF_SIG_READS_CXL : PF_SIG_READS_DRAM) > 0;
+    if (trial->made != PF_SIM_MOVE)
+        return true;
+    if (trial->tier == PF_TIER_CXL)
+        return count_of(window, subject, PF_SIG_READS_DRAM) > 0;
+    return count_of(window, subject, PF_SIG_READS_CXL) > 0 ||
+           count_of(window, subject, PF_SIG_READS_REMOTE_DRAM) > 0;
 }
 
 static void run_scenario(const char *name, uint64_t seed)

@@ -63,16 +63,26 @@ check "5: correlation of a flow's requests beyond the L2 with its bandwidth" 0.9
         (map(.metrics.cxl_bytes_per_s) | centred) as $y |
         dot($x; $y) / (dot($x; $x) * dot($y; $y) | sqrt)' '. > 0.95'
 
-look case6 32-60 0-30
+look case6 15-30 0-15
 check "6: LLC misses beside the light neighbour, over those beside the heavy one" 0.794 \
     'change(job("waves").metrics.llc_mpki)' '. > 0.5 and . < 0.9'
-look case6 0-60
-check "6: the shift that report finds unasked" "when the neighbour changes" \
-    '.[0].insights.locality_shifts' 'length == 1'
-expect_match 'waves.*misses.*rose.*ocean' <(jq -r '.[0].insights.sentences[]' "$TMP/seen")
+look case6 0-120
+check "6: the shifts that report finds unasked, and what changed with them" "the neighbour" '
+    .[0] | job("waves").path as $waves | job("ocean").path as $ocean | .insights.locality_shifts |
+    map(select(.path == $waves) | {shifts, with_ocean: any(.coincides_with | ..; . == $ocean)})' \
+    '. == [{shifts: 7, with_ocean: true}]'
+"$PFBPF" query "$TMP/case6.pfdb" llc_mpki waves --correlate memory_bytes_per_s --json >"$TMP/seen"
+check "6: where query's phases begin, and their clusters" "when the neighbour changes" \
+    '.series[0].phases | map([.begin_s, .cluster])' '. == [range(8) | [15 * ., . % 2]]'
+check "6: correlation with each neighbour's traffic" "up with the heavy one" \
+    '.series[0].correlations | map({(.pod): .r}) | add' '.ocean > 0.9 and .lattice < -0.9'
 
 look case7 0-20 25-60
 check "7: throughput once its pages are promoted" 3.0 \
     'change(job("gups").metrics.instructions_per_s)' '. > 2 and . < 4'
 check "7: that gain as foreseen from the time before" 3.0 \
     '.[0] | 1 + job("gups").metrics.far_slowdown' '. > 2 and . < 4'
+"$PFBPF" query "$TMP/case7.pfdb" instructions_per_s gups --json >"$TMP/seen"
+check "7: query's last phase, and its gain on the first" 3.0 \
+    '.series[0].phases | [.[-1].begin_s, .[-1].mean / .[0].mean]' \
+    '.[0] >= 20 and .[0] <= 24 and .[1] > 2 and .[1] < 4'

@@ -56,6 +56,11 @@ const struct pf_sim_program pf_sim_scan = {
     .switches_per_s = 40, .thread = "etl", .mapping = "/app/etl",
     .stacks = {"main;run_query;add_to_group", "main;run_query;probe_hash", "main;run_query;scan_column"}};
 
+const struct pf_sim_program pf_sim_backup = {
+    .cpi = 0.4, .gap = 40, .reach = 300, .l2_share = 0.1, .stream_share = 0.9, .working_mib = 8000,
+    .switches_per_s = 120, .thread = "backup", .mapping = "/usr/bin/backup",
+    .stacks = {"main;save;compress", "main;save;find_block", "main;save;checksum"}};
+
 const struct pf_sim_program pf_sim_writer = {
     .cpi = 0.4, .gap = 24, .reach = 300, .stream_share = 0.98, .store_share = 0.9,
     .working_mib = 8000,

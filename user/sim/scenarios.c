@@ -1,4 +1,4 @@
-/* The scenarios. Where something happens, it does so after 20 s, so that there is a baseline. */
+/* The scenarios. What happens does so after a while, mostly 20 s, so that there is a baseline. */
 #include "user/sim/programs.h"
 #include "user/sim/scenario.h"
 
@@ -47,6 +47,12 @@ TENANT(throttled_checkout, CHECKOUT,
        .phases = {PHASE(0, service, 8, 0), PHASE(20, service, 8, 0, .throttled_share = 0.4)});
 TENANT(second_cxl_search, .name = "search/index/shard", .qos = "burstable", .resident_gib = 24,
        .far_node = PF_SIM_SECOND_CXL_NODE, .phases = {PHASE(0, search, 6, 0.5)});
+TENANT(spilled_checkout, .name = "shop/checkout/app", .resident_gib = 8, .far_node = 1,
+       .phases = {PHASE(0, service, 8, 0.8)});
+TENANT(other_socket_scan, ETL, ON_CXL, .socket = 1, .phases = {PHASE(20, scan, 30, 0)});
+TENANT(half_cxl_scan, ETL, ON_CXL, .phases = {PHASE(20, scan, 7, 1)});
+TENANT(backup, .name = "ops/backup/reader", .qos = "besteffort", .resident_gib = 16, ON_CXL,
+       .phases = {PHASE(20, backup, 5, 1)});
 
 /* The paper's cases. */
 TENANT(stencil, BENCH("stencil", 10), .phases = {PHASE(0, stencil, 4, 1)});
@@ -61,8 +67,9 @@ TENANT(flow_b, BENCH("flow-b", 4), .phases = {PHASE(0, random_update, 3, 1)});
 TENANT(flow_c, BENCH("flow-c", 4), .phases = {PHASE(0, heavy_sweep, 6, 1)});
 TENANT(flow_d, BENCH("flow-d", 4), .phases = {PHASE(0, scan, 10, 1)});
 TENANT(waves, BENCH("waves", 12), .phases = {PHASE(0, reused_grid, 4, 0)});
-TENANT(lattice, BENCH("lattice", 3), .phases = {PHASE(0, light_sweep, 4, 0), PHASE(30, light_sweep, 0, 0)});
-TENANT(ocean, BENCH("ocean", 10), .phases = {PHASE(30, heavy_sweep, 4, 0)});
+TENANT(lattice, BENCH("lattice", 3), .period_s = 30,
+       .phases = {PHASE(0, light_sweep, 4, 0), PHASE(15, light_sweep, 0, 0)});
+TENANT(ocean, BENCH("ocean", 10), .period_s = 30, .phases = {PHASE(15, heavy_sweep, 4, 0)});
 TENANT(gups, BENCH("gups", 8),
        .phases = {PHASE(0, random_update, 4, 1), PHASE(20, random_update, 4, 0.6),
                   PHASE(21, random_update, 4, 0.3), PHASE(22, random_update, 4, 0)});
@@ -86,6 +93,10 @@ const struct pf_sim_scenario pf_sim_scenarios[] = {
      {&throttled_checkout, &late_transcode, BYSTANDERS}},
     {"two-nodes", "a scan saturates one of two CXL devices, and spares the other", 40, 90,
      {&checkout, &second_cxl_search, &second_cxl_scan, BYSTANDERS}},
+    {"two-culprits", "a scan and a backup saturate the CXL link together", 40, 90,
+     {&checkout, &search, &half_cxl_scan, &backup, BYSTANDERS}},
+    {"remote-dram", "a scan saturates the other socket's DRAM, where a service has pages", 40, 90,
+     {&spilled_checkout, &search_on_dram, &other_socket_scan, &proxy, &kubelet}},
     {"recurring", "a scan takes the CXL link for 20 s of every minute", 215, 360,
      {&checkout, &search, &cron_scan, BYSTANDERS}},
     {"case1", "paths: prefetches make most of a stencil's CXL traffic", 10, 30, {&stencil}},
@@ -94,7 +105,7 @@ const struct pf_sim_scenario pf_sim_scenarios[] = {
     {"case4", "competing CXL flows starve a key-value store", 40, 60, {&key_value, &rival_flows}},
     {"case5", "four flows split a saturated link by their request rates", 10, 30,
      {&flow_a, &flow_b, &flow_c, &flow_d}},
-    {"case6", "locality: a job's LLC misses depend on who runs beside it", 25, 60,
+    {"case6", "locality: a job's LLC misses depend on who runs beside it", 50, 120,
      {&waves, &lattice, &ocean}},
     {"case7", "tiering: promoting its pages speeds up random updates", 40, 60, {&gups}},
     {.name = NULL},
