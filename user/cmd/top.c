@@ -111,6 +111,11 @@ static int show_host(struct options *options, struct pf_error *error)
     return status;
 }
 
+static void skip_tasks(struct pf_source *source, bool skips)
+{
+    pf_reader_set_filter(source, &(struct pf_reader_filter){.skip_tasks = skips});
+}
+
 static struct pf_top_input recording_input(const struct options *options, struct pf_source *source)
 {
     return (struct pf_top_input){
@@ -118,6 +123,7 @@ static struct pf_top_input recording_input(const struct options *options, struct
         .pace = pf_reader_is_recording(source) ? PF_TOP_FOLLOW : PF_TOP_REPLAY,
         .tiers = options->counting.tiers,
         .seek_back = pf_reader_seek_back,
+        .skip_tasks = skip_tasks,
         .is_growing = pf_reader_is_recording,
     };
 }

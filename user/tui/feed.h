@@ -22,6 +22,9 @@ struct pf_top_input {
     int (*seek_back)(struct pf_source *source, int64_t time_ns, size_t count,
                      struct pf_error *error);
 
+    /* Comes with seek_back. Tasks are most of a snapshot, and a baseline needs none. */
+    void (*skip_tasks)(struct pf_source *source, bool skips);
+
     /* Comes with PF_TOP_FOLLOW. Whether more snapshots may come. */
     bool (*is_growing)(const struct pf_source *source);
 };

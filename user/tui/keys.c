@@ -235,6 +235,7 @@ static void press_on_table(struct pf_screen *screen, int key)
         break;
     case 'p':
         screen->full_paths = !screen->full_paths;
+        screen->longest_name = 0;
         break;
     default:
         break;

@@ -31,6 +31,7 @@ struct loop {
     const sigset_t *wait_mask; /* or NULL */
     int64_t due_ns;            /* of the next tick */
     uint64_t left;             /* snapshots to show */
+    bool changed;              /* the reel has moved since the screen was drawn */
 };
 
 static struct loop start_loop(struct pf_screen *screen, const struct pf_top_options *options)
@@ -39,6 +40,7 @@ static struct loop start_loop(struct pf_screen *screen, const struct pf_top_opti
         .screen = screen,
         .waits = {{screen->reel->input.source->fd, POLLIN, 0}, {-1, POLLIN, 0}, {-1, POLLIN, 0}},
         .due_ns = pf_clock_monotonic_ns(),
+        .changed = true,
         .left = options->iterations ? options->iterations : UINT64_MAX,
     };
 }
@@ -81,29 +83,44 @@ static int await(struct loop *loop, struct pf_error *error)
     }
 }
 
-static int refresh(struct pf_screen *screen, struct pf_error *error)
+static int take_key(struct loop *loop, int key, struct pf_error *error)
 {
-    return pf_screen_refresh(screen) < 0 ? pf_fail_memory(error) : 0;
+    int status = pf_screen_press(loop->screen, key, error), width, height;
+
+    if (status == 0)
+        status = pf_screen_refresh(loop->screen, error);
+    if (status < 0)
+        return status;
+    pf_terminal_size(&width, &height);
+    if (pf_canvas_reset(&loop->canvas, width, height) < 0)
+        return pf_fail_memory(error);
+    pf_screen_draw(loop->screen, &loop->canvas);
+    return 0;
 }
 
+/* Some keys act on what is visible, so the canvas is drawn after each; the terminal, once. */
 static int take_keys_and_draw(struct loop *loop, struct pf_error *error)
 {
-    int status = refresh(loop->screen, error), key = PF_KEY_REDRAW, width, height;
+    int key = loop->changed ? PF_KEY_REDRAW : pf_terminal_key(), status = 0;
 
-    /* Some keys act on what is visible, so the canvas is drawn after each; the terminal, once. */
-    for (; status == 0 && key != PF_KEY_NONE && !loop->screen->quit; key = pf_terminal_key()) {
-        status = pf_screen_press(loop->screen, key, error);
-        if (status == 0)
-            status = refresh(loop->screen, error);
-        pf_terminal_size(&width, &height);
-        if (status == 0 && pf_canvas_reset(&loop->canvas, width, height) < 0)
-            status = pf_fail_memory(error);
-        if (status == 0)
-            pf_screen_draw(loop->screen, &loop->canvas);
-    }
+    if (key == PF_KEY_NONE)
+        key = PF_KEY_REDRAW;
+    loop->changed = false;
+    while (key != PF_KEY_NONE && (status = take_key(loop, key, error)) == 0 && !loop->screen->quit)
+        key = pf_terminal_key();
     if (status == 0)
         pf_terminal_show(&loop->canvas);
     return status;
+}
+
+/* Reads what the next step will need, in pieces, and gives way to a key between them. */
+static int work_ahead(struct loop *loop, struct pf_error *error)
+{
+    int status = 1;
+
+    while (status > 0 && poll(&loop->waits[WAIT_KEYS], 1, 0) == 0)
+        status = pf_reel_prepare(loop->screen->reel, error);
+    return status < 0 ? status : 0;
 }
 
 static int interact(struct loop *loop, struct pf_error *error)
@@ -115,7 +132,9 @@ static int interact(struct loop *loop, struct pf_error *error)
     if (screen->reel->input.pace == PF_TOP_LIVE && screen->interval_ns > FIRST_LIVE_NS)
         loop->due_ns -= screen->interval_ns - FIRST_LIVE_NS;
     while (status >= 0 && (status = take_keys_and_draw(loop, error)) == 0 && !screen->quit) {
-        status = await(loop, error);
+        status = work_ahead(loop, error);
+        if (status == 0)
+            status = await(loop, error);
         if (status != 0)
             continue;
         if (loop->left == 0)
@@ -123,6 +142,7 @@ static int interact(struct loop *loop, struct pf_error *error)
         schedule(loop);
         status = pf_screen_tick(screen, error);
         loop->left -= status > 0;
+        loop->changed = true;
     }
     return status < 0 ? status : 0;
 }
@@ -199,8 +219,11 @@ static int next_batch(struct loop *loop, struct pf_error *error)
 static int print_batch(struct loop *loop, const struct pf_top_options *options,
                        struct pf_error *error)
 {
-    if (pf_screen_refresh(loop->screen) < 0 ||
-        pf_screen_print(loop->screen, &loop->canvas, options->width ? options->width : BATCH_WIDTH,
+    int status = pf_screen_refresh(loop->screen, error);
+
+    if (status < 0)
+        return status;
+    if (pf_screen_print(loop->screen, &loop->canvas, options->width ? options->width : BATCH_WIDTH,
                         options->limit, stdout) < 0)
         return pf_fail_memory(error);
     if (fflush(stdout) != 0)

@@ -80,25 +80,31 @@ static int jump(struct pf_screen *screen, bool back, struct pf_error *error)
 
     if (status > 0 && reel->shown == 0 && time_ns < reel->frames[0].raw->begin_ns)
         snprintf(screen->message, sizeof(screen->message), "this is the oldest snapshot");
+    else if (status > 0 && reel->shown + 1 == reel->count && time_ns != INT64_MAX &&
+             time_ns > pf_reel_shown(reel)->raw->end_ns + PF_NS_PER_S)
+        snprintf(screen->message, sizeof(screen->message), "this is the newest snapshot so far");
     return status;
 }
 
 static void save(struct pf_screen *screen)
 {
     const struct pf_reel *reel = screen->reel;
-    const struct pf_snapshot *snapshots[PF_REEL_FRAMES + 1];
+    const struct pf_snapshot *snapshots[PF_REEL_FRAMES + 1] = {0};
     struct pf_error error;
     uint64_t duration_ns = 0;
+    bool lost_tasks = false;
 
     for (size_t i = 0; i < reel->count; i++) {
         snapshots[i] = reel->frames[i].raw;
         duration_ns += snapshots[i]->duration_ns;
+        lost_tasks |= reel->frames[i].lost_tasks;
     }
     if (screen->save(screen->input, snapshots, reel->count, &error) < 0)
         memcpy(screen->message, error.text, sizeof(screen->message));
     else
-        snprintf(screen->message, sizeof(screen->message), "saved %s (%zu snapshots) to %s",
-                 pf_format_duration((int64_t)duration_ns).text, reel->count, screen->input);
+        snprintf(screen->message, sizeof(screen->message), "saved %s (%zu snapshots%s) to %s",
+                 pf_format_duration((int64_t)duration_ns).text, reel->count,
+                 lost_tasks ? ", the older without tasks" : "", screen->input);
 }
 
 static void edit(char input[PF_INPUT_SIZE], int key)

@@ -12,15 +12,17 @@
 
 enum {
     PF_REEL_FRAMES = PF_TRACE_MOMENTS,
-    PF_REEL_BYTES = 32 << 20
+    PF_REEL_BYTES =
+        128 << 20 /* besides the tasks of the newest frame and of those around the shown one */
 };
 
 struct pf_frame {
-    uint64_t serial;
+    uint64_t serial; /* changes if it gets its tasks back */
     struct pf_snapshot *raw;
     struct pf_snapshot *grouped; /* what the findings are about, unless NULL */
     struct pf_findings *findings;
-    size_t bytes;
+    size_t bytes; /* without its tasks */
+    size_t task_bytes;
     bool lost_tasks;
 };
 
@@ -33,7 +35,7 @@ struct pf_reel {
     struct pf_frame frames[PF_REEL_FRAMES + 1]; /* the oldest first */
     size_t count;
     size_t shown; /* this frame is never changed or dropped by reading on */
-    size_t bytes;
+    bool skips_tasks;
     uint64_t serial;
     int64_t first_ns; /* when the first snapshot that was read began */
     uint64_t damaged; /* snapshots that could not be read, and were passed over */
@@ -56,6 +58,12 @@ int pf_reel_back(struct pf_reel *reel, struct pf_error *error);
 
 /* Shows the last snapshot that ends by `time_ns`, or else the first that there is. */
 int pf_reel_go_to(struct pf_reel *reel, int64_t time_ns, struct pf_error *error);
+
+/* Reads the shown frame's tasks again, if it has lost them and the source can seek. */
+int pf_reel_complete(struct pf_reel *reel, struct pf_error *error);
+
+/* Does one piece of what the next step either way would need. Returns 1 if there was any. */
+int pf_reel_prepare(struct pf_reel *reel, struct pf_error *error);
 
 /* Shows the snapshot that the input begins with. */
 int pf_reel_start(struct pf_reel *reel, struct pf_error *error);

@@ -205,7 +205,7 @@ static int refresh_verdict(struct pf_screen *screen)
     return pf_verdict_get(findings, subject, &screen->verdict);
 }
 
-int pf_screen_refresh(struct pf_screen *screen)
+static int catch_up(struct pf_screen *screen)
 {
     const struct pf_frame *frame = pf_reel_shown(screen->reel);
 
@@ -222,6 +222,16 @@ int pf_screen_refresh(struct pf_screen *screen)
                              pf_views[screen->view]->roots) < 0)
         return -ENOMEM;
     screen->listing_stale = false;
+    screen->longest_name = 0;
     screen->cursor = find_cursor(screen);
     return 0;
+}
+
+int pf_screen_refresh(struct pf_screen *screen, struct pf_error *error)
+{
+    int status = pf_reel_complete(screen->reel, error);
+
+    if (status < 0)
+        return status;
+    return catch_up(screen) < 0 ? pf_fail_memory(error) : 0;
 }

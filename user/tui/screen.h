@@ -102,6 +102,7 @@ struct pf_screen {
     int page_skip;
     int column_skip;
     int page_lines;
+    int longest_name; /* in the listing; 0 until it is measured */
     struct pf_metric_list visible_columns;
 };
 
@@ -115,7 +116,7 @@ int pf_screen_start(struct pf_screen *screen, struct pf_error *error);
 int pf_screen_tick(struct pf_screen *screen, struct pf_error *error);
 
 /* Brings the outline, the listing and the cursor up to date. Call it before a key or drawing. */
-int pf_screen_refresh(struct pf_screen *screen);
+int pf_screen_refresh(struct pf_screen *screen, struct pf_error *error);
 
 /* The line under the cursor, or NULL. */
 const struct pf_entry *pf_screen_entry(const struct pf_screen *screen);

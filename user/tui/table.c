@@ -179,7 +179,7 @@ static struct layout lay_out(struct pf_screen *screen, int width)
 {
     const struct pf_view *view = pf_views[screen->view];
     const struct pf_findings *findings = screen->outline->findings;
-    int longest = longest_name(screen);
+    int longest = screen->longest_name ? screen->longest_name : longest_name(screen);
     int fair = screen->full_paths         ? width / 2
                : view->takes_user_columns ? width * 3 / 8
                                           : width * 3 / 10;
@@ -198,6 +198,7 @@ static struct layout lay_out(struct pf_screen *screen, int width)
         layout.name_width += more;
         spare -= more;
     }
+    screen->longest_name = longest;
     layout.cells_left = width - view->cells_width - spare;
     return layout;
 }

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum {
-    ESCAPE_DELAY_MS = 50, /* how long the rest of an escape sequence may take */
+    ESCAPE_DELAY_MS = 25, /* how long the rest of an escape sequence may take */
     DEFAULT_COLOR = -1
 };
 
