@@ -3,13 +3,16 @@
 #include "analysis/array.h"
 #include "user/store/format.h"
 
+#include <endian.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 enum {
     BUSY_TIMEOUT_MS = 5000,
-    CACHE_KIB = 512 /* the kernel caches the file anyway */
+    MAX_DAMAGED_SLOTS = 4096, /* in a row */
+    CACHE_KIB = 512           /* the kernel caches the file anyway */
 };
 
 static const char *const statement_texts[PF_SQL_COUNT] = {
@@ -28,7 +31,7 @@ static const char *const definitions[] = {
     "CREATE INDEX entities_by_epoch ON entities (epoch)",
     "CREATE INDEX entities_by_revision ON entities (revision) WHERE revision > 0",
     ("CREATE TABLE snapshots (id INTEGER PRIMARY KEY, begin_ns INTEGER, end_ns INTEGER, "
-     "level INTEGER, schema INTEGER, epoch INTEGER, bytes INTEGER)"),
+     "level INTEGER, schema INTEGER, epoch INTEGER, bytes INTEGER, checksum INTEGER)"),
     "CREATE INDEX snapshots_by_end ON snapshots (end_ns)",
     "CREATE INDEX snapshots_by_level ON snapshots (level)",
     "CREATE INDEX snapshots_by_schema ON snapshots (schema)",
@@ -75,6 +78,8 @@ int pf_db_explain(const struct pf_db *db, int status, struct pf_error *error)
     case EFBIG:
         return pf_fail(error, ENOSPC, "no room to write %s: %s; free some space, or set --max-size",
                        db->name, strerror(-status));
+    case ENODATA:
+        return pf_fail(error, ENODATA, "%s holds no snapshot yet", db->name);
     case EBUSY:
         return pf_fail(error, EBUSY, "another program keeps %s locked", db->name);
     case EBADMSG:
@@ -151,7 +156,10 @@ static int match_definition(void *context, int columns, char **values, char **na
     return 1;
 }
 
-/* With only our own tables, no statement can be made to run what the file's author chose. */
+/*
+ * With only our own tables, no statement can be made to run what the file's author chose.
+ * -ENODATA if it has none yet.
+ */
 static int check_tables(struct pf_db *db)
 {
     unsigned found = 0;
@@ -162,26 +170,48 @@ static int check_tables(struct pf_db *db)
     if (result != SQLITE_OK)
         return pf_db_status(db, result);
     if (found != (1U << PF_LENGTH(definitions)) - 1)
-        return -EBADMSG;
+        return found == 0 ? -ENODATA : -EBADMSG;
     return pf_db_execute(db,
                          "PRAGMA mmap_size = 0; PRAGMA temp_store = MEMORY; "
                          "PRAGMA cache_size = -%d",
                          CACHE_KIB);
 }
 
+/* One page, and so one write: a kill leaves an empty file or a recording, and nothing between. */
+static int create_header(struct pf_db *db)
+{
+    return pf_db_execute(db,
+                         "PRAGMA page_size = %d; BEGIN; PRAGMA auto_vacuum = INCREMENTAL; "
+                         "PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
+                         PF_DB_PAGE_BYTES, PF_FORMAT_APPLICATION_ID, PF_FORMAT_VERSION);
+}
+
 static int create_tables(struct pf_db *db)
 {
-    int status = pf_db_execute(
-        db,
-        "PRAGMA page_size = %d; PRAGMA locking_mode = EXCLUSIVE; PRAGMA auto_vacuum = INCREMENTAL",
-        PF_DB_PAGE_BYTES);
+    int status = pf_db_execute(db, "BEGIN");
 
-    if (status == 0)
-        status = pf_db_execute(db, "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d",
-                               PF_FORMAT_APPLICATION_ID, PF_FORMAT_VERSION);
     for (size_t i = 0; status == 0 && i < PF_LENGTH(definitions); i++)
         status = pf_db_execute(db, "%s", definitions[i]);
-    return status < 0 ? status : pf_db_execute(db, "PRAGMA locking_mode = NORMAL; COMMIT");
+    status = pf_db_finish(db, status);
+    return status < 0 ? status : check_tables(db);
+}
+
+/* From here on every change goes through the log, which makes it all or nothing. */
+static int prepare_to_write(struct pf_db *db)
+{
+    /* A kill while the log is being set up must leave no journal: a reader cannot roll one back. */
+    int status = db->file.uses_log ? 0 : pf_db_execute(db, "PRAGMA journal_mode = MEMORY");
+
+    if (status == 0 && db->file.empty)
+        status = create_header(db);
+    if (status == 0)
+        status = check_tables(db);
+    if (status < 0 && status != -ENODATA)
+        return status;
+    bool is_new = status == -ENODATA;
+
+    status = pf_db_execute(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+    return status == 0 && is_new ? create_tables(db) : status;
 }
 
 static int start(struct pf_db *db, const char *path, struct pf_error *error)
@@ -225,12 +255,7 @@ int pf_db_open_to_write(struct pf_db *db, const char *path, const struct pf_writ
     if (db->file.truncated)
         return refuse_truncated(db, error);
     status = connect(db, SQLITE_OPEN_READWRITE, false);
-    /* A kill while the log is being set up must leave no journal: a reader cannot roll one back. */
-    if (status == 0 && !db->file.uses_log)
-        status = pf_db_execute(db, "PRAGMA journal_mode = MEMORY");
-    if (status == 0 && db->file.empty)
-        status = create_tables(db);
-    return pf_db_explain(db, status < 0 ? status : check_tables(db), error);
+    return pf_db_explain(db, status < 0 ? status : prepare_to_write(db), error);
 }
 
 void pf_db_close(struct pf_db *db)
@@ -317,21 +342,42 @@ static bool is_possible(const struct pf_slot *slot)
            slot->bytes <= PF_FORMAT_MAX_SNAPSHOT_BYTES;
 }
 
+int64_t pf_slot_checksum(const struct pf_slot *slot)
+{
+    const uint64_t numbers[] = {htole64((uint64_t)slot->id),
+                                htole64((uint64_t)(slot->end_ns - slot->begin_ns)),
+                                htole64((uint64_t)slot->schema), htole64((uint64_t)slot->epoch),
+                                htole64((uint64_t)slot->bytes)};
+
+    return slot->end_ns + (int64_t)crc32_z(0, (const uint8_t *)numbers, sizeof(numbers));
+}
+
+static bool read_slot(sqlite3_stmt *row, struct pf_slot *slot)
+{
+    int64_t checksum;
+    int64_t *const members[] = {&slot->id,     &slot->begin_ns, &slot->end_ns, &slot->level,
+                                &slot->schema, &slot->epoch,    &slot->bytes,  &checksum};
+
+    for (size_t i = 0; i < PF_LENGTH(members); i++)
+        *members[i] = sqlite3_column_int64(row, (int)i);
+    return is_possible(slot) && checksum == pf_slot_checksum(slot);
+}
+
 int pf_db_get_slot(struct pf_db *db, enum pf_sql sql, const struct pf_db_values *values,
                    struct pf_slot *slot)
 {
-    int64_t *const members[] = {&slot->id,     &slot->begin_ns, &slot->end_ns, &slot->level,
-                                &slot->schema, &slot->epoch,    &slot->bytes};
     sqlite3_stmt *row;
     int found = pf_db_query(db, sql, values, &row);
 
     *slot = (struct pf_slot){0};
-    if (found <= 0)
-        return found;
-    for (size_t i = 0; i < PF_LENGTH(members); i++)
-        *members[i] = sqlite3_column_int64(row, (int)i);
+    while (found > 0 && !read_slot(row, slot)) {
+        int result = slot->damaged < MAX_DAMAGED_SLOTS ? sqlite3_step(row) : SQLITE_CORRUPT;
+
+        *slot = (struct pf_slot){.id = slot->id, .damaged = slot->damaged + 1};
+        found = result == SQLITE_ROW ? 1 : pf_db_status(db, result);
+    }
     sqlite3_reset(row);
-    return is_possible(slot) ? 1 : -EBADMSG;
+    return found;
 }
 
 int pf_db_finish(struct pf_db *db, int status)

@@ -34,11 +34,15 @@ struct pf_slot {
     int64_t schema;
     int64_t epoch; /* no entity that it names has an older one */
     int64_t bytes;
+    size_t damaged; /* slots that were passed over on the way to it */
 };
+
+/* Moves with the times, so that SQL can shift them. It leaves out the level, which SQL sets. */
+int64_t pf_slot_checksum(const struct pf_slot *slot);
 
 /* A statement's parameters. It takes as many numbers as the blobs leave it room for. */
 struct pf_db_values {
-    int64_t numbers[7];
+    int64_t numbers[8];
     const struct pf_bytes *blobs[2];
 };
 
@@ -67,7 +71,7 @@ int pf_db_run(struct pf_db *db, enum pf_sql sql, const struct pf_db_values *valu
 int pf_db_get_number(struct pf_db *db, enum pf_sql sql, const struct pf_db_values *values,
                      int64_t *number);
 
-/* Past -EBADMSG, `slot` still has the id of a row with impossible values, or else 0. */
+/* The first that is sound. If none is, `slot` has only `damaged` and the last such id. */
 int pf_db_get_slot(struct pf_db *db, enum pf_sql sql, const struct pf_db_values *values,
                    struct pf_slot *slot);
 

@@ -42,7 +42,7 @@ int pf_journal_start(struct pf_journal *journal, struct pf_db *db, struct pf_sav
     divide_cap(journal, max_bytes);
     /* Debian's SQLite would otherwise write zeros over every snapshot that is rolled up. */
     int status = pf_db_execute(db,
-                               "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; "
+
                                "PRAGMA secure_delete = OFF; PRAGMA journal_size_limit = %lld; "
                                "BEGIN IMMEDIATE; COMMIT",
                                (long long)journal->flush_bytes * 2);

@@ -44,6 +44,19 @@ static struct pf_cursor checked_blob(sqlite3_stmt *row)
     return cursor;
 }
 
+/* Labels end in their CRC-32. An entity whose labels are damaged goes by its name alone. */
+static int set_labels(struct pf_cursor labels, struct pf_entity *entity)
+{
+    if (labels.left < 4)
+        return 0;
+    labels.left -= 4;
+    struct pf_cursor check = {.at = labels.at + labels.left, .left = 4};
+
+    if (pf_cursor_fixed(&check, 4) != crc32_z(0, labels.at, labels.left))
+        return 0;
+    return pf_metadata_get_labels(&labels, entity);
+}
+
 static int make_entity(struct pf_loader *loader, sqlite3_stmt *row, struct pf_entity **entity)
 {
     struct pf_cursor identity = checked_blob(row);
@@ -59,7 +72,7 @@ static int make_entity(struct pf_loader *loader, sqlite3_stmt *row, struct pf_en
     if (identity.failed || loader->name_bytes > (size_t)4 * PF_FORMAT_MAX_SNAPSHOT_BYTES)
         return -EBADMSG;
     *entity = pf_entity_new((enum pf_entity_kind)kind, name, id, group, NULL);
-    return *entity ? pf_metadata_get_labels(&labels, *entity) : -ENOMEM;
+    return *entity ? set_labels(labels, *entity) : -ENOMEM;
 }
 
 static int fetch_entity(struct pf_loader *loader, int64_t id, struct cached *cached)
@@ -130,7 +143,7 @@ static int relabel(struct pf_loader *loader, sqlite3_stmt *row)
     if (!cached->entity || cached->id != id)
         return 0;
     cached->verdict = UNDECIDED;
-    return pf_metadata_get_labels(&labels, cached->entity);
+    return set_labels(labels, cached->entity);
 }
 
 static int refresh_labels(struct pf_loader *loader)

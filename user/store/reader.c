@@ -30,13 +30,17 @@ static int advance(struct reader *reader, struct pf_slot *slot)
         int found =
             pf_db_get_slot(&reader->db, PF_SQL_SLOT_AFTER_ID, PF_NUMBERS(reader->after_id), slot);
 
-        if (found == 0 || (found < 0 && found != -EBADMSG))
+        if ((found == 0 && slot->damaged == 0) || (found < 0 && found != -EBADMSG))
             return found;
         if (slot->id <= reader->after_id) {
             reader->after_id = INT64_MAX; /* the table itself is damaged: nothing leads onward */
             return -EBADMSG;
         }
-        bool skip = found > 0 && (slot->end_ns <= reader->after_ns || overlaps(reader, slot));
+        if (slot->damaged > 0) {
+            reader->after_id = slot->id - (found > 0);
+            return -EBADMSG;
+        }
+        bool skip = slot->end_ns <= reader->after_ns || overlaps(reader, slot);
 
         reader->after_id = slot->id;
         if (!skip)
@@ -112,10 +116,8 @@ static int range(struct pf_source *source, int64_t *begin_ns, int64_t *end_ns,
 
     if (found > 0)
         found = pf_db_get_slot(db, PF_SQL_SLOT_BEFORE_ID, PF_NUMBERS(INT64_MAX), &last);
-    if (found < 0)
-        return pf_db_explain(db, found, error);
-    if (found == 0)
-        return pf_fail(error, ENODATA, "%s holds no snapshot yet", db->name);
+    if (found <= 0)
+        return pf_db_explain(db, found < 0 ? found : -ENODATA, error);
     *begin_ns = first.begin_ns;
     *end_ns = last.end_ns;
     return 0;

@@ -51,7 +51,7 @@ static int sum_run(struct pf_db *db, const struct pf_rollup *rollup, struct pf_s
         struct pf_slot next;
         int found = pf_db_get_slot(db, PF_SQL_SLOT_AFTER_ID, PF_NUMBERS(last->id), &next);
 
-        if (found <= 0 || !continues(rollup, last, &next))
+        if (found <= 0 || next.damaged > 0 || !continues(rollup, last, &next))
             break;
         status = add_slot(loader, sum, &next);
         if (status == -EBADMSG) {
@@ -119,12 +119,26 @@ static int fold_tasks(struct pf_snapshot **snapshot)
     return folding.failed || !*snapshot ? -ENOMEM : status;
 }
 
+int pf_rollup_remove_between(struct pf_db *db, int64_t after_id, int64_t last_id)
+{
+    int status = pf_db_run(db, PF_SQL_DELETE_SLOTS, PF_NUMBERS(after_id, last_id));
+
+    return status < 0 ? status : pf_db_run(db, PF_SQL_DELETE_BODIES, PF_NUMBERS(after_id, last_id));
+}
+
+/* Removes what lies after the last sound slot before `id`, up to `last_id`. */
+static int remove_back_from(struct pf_db *db, int64_t id, int64_t last_id)
+{
+    struct pf_slot before;
+    int found = pf_db_get_slot(db, PF_SQL_SLOT_BEFORE_ID, PF_NUMBERS(id), &before);
+
+    return found < 0 ? found : pf_rollup_remove_between(db, found ? before.id : 0, last_id);
+}
+
 int pf_rollup_remove(struct pf_db *db, const struct pf_slot *slot)
 {
-    int status = pf_db_run(db, PF_SQL_DELETE_SLOT, PF_NUMBERS(slot->id));
+    int status = remove_back_from(db, slot->id, slot->id);
 
-    if (status == 0)
-        status = pf_db_run(db, PF_SQL_DELETE_BODY, PF_NUMBERS(slot->id));
     return status < 0 ? status : pf_db_run(db, PF_SQL_PRUNE_SCHEMA, PF_NUMBERS(slot->schema));
 }
 
@@ -164,9 +178,14 @@ static int replace_run(struct pf_journal *journal, const struct pf_slot *first,
 int pf_rollup_run(struct pf_journal *journal, const struct pf_rollup *rollup, uint64_t *damaged)
 {
     const struct pf_slot *first = &rollup->first;
-    struct pf_snapshot *total;
+    struct pf_snapshot *total = NULL;
     struct pf_slot last;
-    int status = sum_run(journal->db, rollup, &last, &total);
+    int status = first->damaged > 0 ? remove_back_from(journal->db, first->id, first->id - 1) : 0;
+
+    if (status < 0)
+        return status;
+    *damaged += (uint64_t)(first->damaged > 0);
+    status = sum_run(journal->db, rollup, &last, &total);
 
     if (status == -EBADMSG) {
         ++*damaged;

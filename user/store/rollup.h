@@ -19,7 +19,10 @@ struct pf_rollup {
 /* The result is one level up. A damaged snapshot is removed instead, and counted. */
 int pf_rollup_run(struct pf_journal *journal, const struct pf_rollup *rollup, uint64_t *damaged);
 
-/* Removes a snapshot, and its schema if no other has it. */
+/* Removes the slots with ids in this range, and their bodies. */
+int pf_rollup_remove_between(struct pf_db *db, int64_t after_id, int64_t last_id);
+
+/* Removes a snapshot, the damaged slots just before it, and its schema if no other has it. */
 int pf_rollup_remove(struct pf_db *db, const struct pf_slot *slot);
 
 #endif

@@ -38,9 +38,12 @@ struct pf_saver {
 
 static int encode_labels(struct pf_saver *saver, const struct pf_entity *entity)
 {
-    pf_bytes_reset(&saver->metadata);
-    pf_metadata_put_labels(&saver->metadata, entity);
-    return saver->metadata.failed ? -ENOMEM : 0;
+    struct pf_bytes *labels = &saver->metadata;
+
+    pf_bytes_reset(labels);
+    pf_metadata_put_labels(labels, entity);
+    pf_bytes_put_fixed(labels, (uint32_t)crc32_z(0, labels->data, labels->size), 4);
+    return labels->failed ? -ENOMEM : 0;
 }
 
 /* Finds or adds the entity's row. Returns 1 if it was added, labels and all. */
@@ -215,7 +218,7 @@ static int save(struct pf_saver *saver, const struct pf_snapshot *snapshot, size
         return status;
     return pf_db_run(saver->db, PF_SQL_INSERT_SLOT,
                      PF_NUMBERS(slot->id, slot->begin_ns, slot->end_ns, slot->level, slot->schema,
-                                slot->epoch, slot->bytes));
+                                slot->epoch, slot->bytes, pf_slot_checksum(slot)));
 }
 
 int pf_saver_save(struct pf_saver *saver, const struct pf_snapshot *snapshot, size_t max_bytes,

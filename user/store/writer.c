@@ -2,6 +2,7 @@
 
 #include "user/store/format.h"
 #include "user/store/history.h"
+#include "user/store/rollup.h"
 #include "user/units.h"
 
 #include <stdlib.h>
@@ -42,6 +43,23 @@ static void free_writer(struct pf_writer *writer)
     free(writer);
 }
 
+/* Damaged slots after the last sound one would be in the way of new ones. */
+static int find_newest(struct pf_writer *writer)
+{
+    struct pf_slot *newest = &writer->newest;
+    int found = pf_db_get_slot(&writer->db, PF_SQL_SLOT_BEFORE_ID, PF_NUMBERS(INT64_MAX), newest);
+
+    if (found < 0 || newest->damaged == 0)
+        return found;
+    writer->stats.damaged += newest->damaged;
+    newest->id = found > 0 ? newest->id : 0;
+    int status = pf_journal_begin(&writer->journal);
+
+    if (status == 0)
+        status = pf_rollup_remove_between(&writer->db, newest->id, INT64_MAX);
+    return pf_journal_end(&writer->journal, status);
+}
+
 static int start(struct pf_writer *writer, const struct pf_retention *retention)
 {
     writer->saver = pf_saver_new(&writer->db);
@@ -52,8 +70,7 @@ static int start(struct pf_writer *writer, const struct pf_retention *retention)
         pf_journal_start(&writer->journal, &writer->db, writer->saver, retention->max_bytes);
 
     if (status == 0)
-        status = pf_db_get_slot(&writer->db, PF_SQL_SLOT_BEFORE_ID, PF_NUMBERS(INT64_MAX),
-                                &writer->newest);
+        status = find_newest(writer);
     if (status >= 0)
         status = pf_history_make_room(&writer->history);
     return status < 0 ? status : pf_journal_enforce_cap(&writer->journal);

@@ -11,7 +11,7 @@
 
 int recording_set_up(void **state)
 {
-    char directory[] = "/tmp/pfbpf-test-XXXXXX";
+    char directory[] = "/dev/shm/pfbpf-test-XXXXXX"; /* where a sync costs nothing */
 
     /* The name has what a URI would take for an escape, a query and a fragment. */
     return mkdtemp(directory) && asprintf((char **)state, "%s/%%41?a#.pfdb", directory) > 0 ? 0
