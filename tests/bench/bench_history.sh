@@ -1,0 +1,77 @@
+#!/bin/bash
+# The size of a week of history, and the cost of reading it.
+#
+# 500 containers are busy in every interval, with 0.3 CPUs each on average, spread over three
+# decades. Their counts have the simulator's proportions and 5% of noise, and each group of events
+# has its own counted time. The week is written as the default retention leaves it (an hour of 1 s,
+# a day of 10 s, the rest of 1 min) through the real writer, with no cap. Reads come from the page
+# cache. A query's time is the least of three runs, from start to exit.
+#
+# The full profile's week is larger than the default cap, which then coarsens it. That is shown with
+# a tenth of the containers under a tenth of the cap. The writer's cost is its thread's CPU time
+# for 10 minutes of snapshots, with ages so short that each is also rolled up twice and removed.
+source tests/e2e/lib.sh
+need_command sqlite3
+HISTORY=$BUILD/tests/bench/history
+CONTAINERS=${CONTAINERS:-500}
+missed=0
+
+# row WHAT FIGURE UNIT [MOST]
+row() {
+    local verdict=
+    if [ -n "${4:-}" ]; then
+        verdict="target $4: met"
+        [ "$(jq -n "$2 <= $4")" = true ] || verdict="target $4: MISSED" missed=1
+    fi
+    printf '%-62s %8.2f %-3s %s\n' "$1" "$2" "$3" "$verdict"
+}
+
+# query RUNS FILE METRIC: prints {"s": ..., "mb": ...}
+query() {
+    for _ in $(seq "$1"); do
+        local before=$EPOCHREALTIME
+        command time -f %M -o "$TMP/kib" "$PFBPF" query "$2" "$3" shop/service7/app >/dev/null
+        jq -n "{s: ($EPOCHREALTIME - $before), mb: ($(cat "$TMP/kib") * 1024 / 1e6)}"
+    done | jq -s 'min_by(.s)'
+}
+
+size() {
+    jq -n "$(stat -c %s "$1") / 1e9"
+}
+
+"$HISTORY" week "$TMP/tenth" minimal "$CONTAINERS" 0.1 0 >/dev/null
+columns=$("$HISTORY" week "$TMP/week" minimal "$CONTAINERS" 1 0 | jq .columns)
+sync -f "$TMP/week"
+row "a week of $CONTAINERS containers, minimal profile ($columns counters)" "$(size "$TMP/week")" GB 2
+seek=$("$HISTORY" seek "$TMP/week")
+row "open, seek and read a snapshot: median" "$(jq .median_ms <<<"$seek")" ms
+row "  99th percentile" "$(jq .p99_ms <<<"$seek")" ms 50
+for metric in cxl_bytes_per_s cpi; do
+    week=$(query 3 "$TMP/week" $metric)
+    row "one container's week of $metric" "$(jq .s <<<"$week")" s 2
+    row "  peak memory" "$(jq .mb <<<"$week")" MB 100
+done
+tenth=$(query 3 "$TMP/tenth" cpi)
+row "  time against a tenth of the data" "$(jq -n "$week.s / $tenth.s")" x 11
+row "  size against a tenth of the data" "$(jq -n "$(size "$TMP/week") / $(size "$TMP/tenth")")" x 11
+week=$(query 1 "$TMP/week" stall_cxl)
+tenth=$(query 1 "$TMP/tenth" stall_cxl)
+row "the same of stall_cxl, which needs every container's rows" "$(jq .s <<<"$week")" s
+row "  peak memory" "$(jq .mb <<<"$week")" MB 100
+row "  time against a tenth of the data" "$(jq -n "$week.s / $tenth.s")" x 11
+rm "$TMP/week"
+
+columns=$("$HISTORY" week "$TMP/tenth" full "$CONTAINERS" 0.1 0 | jq .columns)
+row "a week of the full profile ($columns counters) with no cap" "$(jq -n "10 * $(size "$TMP/tenth")")" GB
+"$HISTORY" week "$TMP/tenth" full $((CONTAINERS / 10)) 1 200000000 >/dev/null
+row "  under the default cap" "$(jq -n "10 * $(size "$TMP/tenth")")" GB 2
+sqlite3 "$TMP/tenth" "SELECT printf('    %6.1f hours in steps of %d s', sum(end_ns - begin_ns) / 3.6e12,
+    (end_ns - begin_ns) / 1000000000) FROM snapshots GROUP BY end_ns - begin_ns HAVING count(*) > 9"
+row "  hours of the week that are lost" \
+    "$(sqlite3 "$TMP/tenth" 'SELECT 168 - sum(end_ns - begin_ns) / 3.6e12 FROM snapshots')" h 0.01
+
+for profile in minimal full; do
+    row "the writer's CPU time for each snapshot, $profile profile" \
+        "$("$HISTORY" steady "$TMP/tenth" $profile "$CONTAINERS" | jq .cpu_ms)" ms
+done
+exit $missed
