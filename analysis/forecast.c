@@ -12,6 +12,7 @@
 #define ANOMALY_DEVIATIONS 5.0 /* normal noise goes past this once in 1.7 million points */
 #define SMALLEST_ANOMALY 0.01  /* of the series' size, however quiet it is */
 #define Z_95 1.96
+#define DAMPING 0.9 /* what is left of a passing slope after each point */
 
 enum {
     NEW_LEVEL_POINTS = 3 /* this many anomalies in a row, to one side, are the new normal */
@@ -246,16 +247,24 @@ void pf_decomposition_clear(struct pf_decomposition *decomposition)
     *decomposition = (struct pf_decomposition){0};
 }
 
+/*
+ * The latest slope goes on as far as the whole series bears it out. The rest of it dies away
+ * (Gardner and McKenzie, 1985), or one brief turn at the end would steer the whole forecast.
+ */
 void pf_forecast(const struct pf_decomposition *decomposition, struct pf_prediction *out,
                  size_t count)
 {
     const struct pf_holt_winters *model = &decomposition->model;
+    double overall = decomposition->has_trend ? decomposition->slope : 0;
+    double passing = model->slope - fmax(fmin(model->slope, fmax(overall, 0)), fmin(overall, 0));
+    double damped = 0;   /* the points ahead, each weighted by what is left of the passing slope */
     double variance = 1; /* in units of one step's */
 
     for (size_t ahead = 1; ahead <= count; ahead++) {
-        double value = pf_holt_winters_predict(model, ahead);
+        damped = 1 + DAMPING * damped;
+        double value = pf_holt_winters_predict(model, ahead) - passing * ((double)ahead - damped);
         double margin = Z_95 * decomposition->deviation * sqrt(variance);
-        double carried = model->alpha * (1 + (double)ahead * model->beta) +
+        double carried = model->alpha * (1 + damped * model->beta) +
                          (ahead % model->season == 0 ? model->gamma : 0);
 
         out[ahead - 1] = (struct pf_prediction){value, value - margin, value + margin};

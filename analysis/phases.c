@@ -5,6 +5,7 @@
  */
 #include "analysis/phases.h"
 
+#include "analysis/array.h"
 #include "analysis/series.h"
 
 #include <errno.h>
@@ -14,12 +15,14 @@
 
 #define SPIKE_DEVIATIONS 5.0
 #define SMALLEST_SHIFT 0.005 /* of the level: less is no change, however quiet the series */
+#define DRIFT 0.03           /* of the level: less is a change only if single points show it */
 #define SAME_LEVEL 0.05      /* phases this near one another are one cluster */
 #define MAX_INERTIA 0.9
 #define PERIOD_TOLERANCE 0.15
 
 enum {
-    MIN_PHASE = 3, /* points; anything shorter is a spike */
+    MIN_PHASE = 3,      /* points; anything shorter is a spike */
+    MIN_EDGE_PHASE = 2, /* the first and the last go on beyond the series */
     NOISE_BLOCK = 16,
     MAX_ROUNDS = 12
 };
@@ -57,16 +60,17 @@ static double noise_between(const struct segmenter *s, size_t begin, size_t end)
 static void clip_spikes(struct segmenter *s, double limit)
 {
     double window[2 * MIN_PHASE - 1];
-    size_t width = 2 * MIN_PHASE - 1;
 
-    if (s->count < width || limit == 0)
+    if (s->count < PF_LENGTH(window) || limit == 0)
         return;
     memcpy(s->scratch, s->values, s->count * sizeof(double));
     for (size_t i = 0; i < s->count; i++) {
+        bool at_edge = i < MIN_EDGE_PHASE || i + MIN_EDGE_PHASE >= s->count;
+        size_t width = at_edge ? 2 * MIN_EDGE_PHASE - 1 : PF_LENGTH(window);
         size_t first = i < width / 2 ? 0 : i - width / 2;
 
         memcpy(window, s->scratch + (first + width > s->count ? s->count - width : first),
-               sizeof(window));
+               width * sizeof(*window));
         double median = pf_quantile(window, pf_sort_known(window, width), 0.5);
 
         s->values[i] = fmax(median - limit, fmin(median + limit, s->values[i]));
@@ -122,7 +126,10 @@ static double contrast(const struct segmenter *s, size_t begin, size_t middle, s
     double variance = fmax(fmax(a.noise, pooled), a.scatter / a.count) / fmax(a.count - 1, 1) +
                       fmax(fmax(b.noise, pooled), b.scatter / b.count) / fmax(b.count - 1, 1);
 
-    if (shift < 1e-7 + SMALLEST_SHIFT * fmax(fabs(a.mean), fabs(b.mean)))
+    double level = fmax(fabs(a.mean), fabs(b.mean));
+
+    if (shift < 1e-7 + SMALLEST_SHIFT * level ||
+        (shift < DRIFT * level && shift * shift < 9 * pooled))
         return 0;
     return shift * shift / (variance * s->inflation + 1e-30);
 }
@@ -147,8 +154,9 @@ static void merge_short(struct segmenter *s)
     size_t kept = 0;
 
     for (size_t i = 1; i <= s->segments; i++) {
-        bool is_short = bounds[i] - bounds[kept] < MIN_PHASE;
         bool is_last = i == s->segments;
+        bool is_short =
+            bounds[i] - bounds[kept] < (kept == 0 || is_last ? MIN_EDGE_PHASE : MIN_PHASE);
 
         if (is_short && kept > 0 &&
             (is_last || contrast(s, bounds[kept - 1], bounds[kept], bounds[i]) <=
@@ -297,7 +305,7 @@ static void describe_clusters(struct pf_phases *phases, size_t *numbers, double 
         phase->cluster = numbers[phase->cluster] - 1;
         struct pf_cluster *cluster = &phases->clusters[phase->cluster];
 
-        cluster->phases++;
+        cluster->visits += i == 0 || phase[-1].cluster != phase->cluster;
         cluster->known += phase->known;
         cluster->mean +=
             (phase->mean - cluster->mean) * (double)phase->known / (double)cluster->known;
@@ -307,7 +315,7 @@ static void describe_clusters(struct pf_phases *phases, size_t *numbers, double 
 
         /* The first phase began before the series did, so its start says nothing. */
         for (size_t i = 1; i < phases->count; i++) {
-            if (phases->items[i].cluster == cluster)
+            if (phases->items[i].cluster == cluster && phases->items[i - 1].cluster != cluster)
                 starts[count++] = (double)phases->items[i].begin;
         }
         phases->clusters[cluster].period = pf_period_of(starts, count);

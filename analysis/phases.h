@@ -19,10 +19,10 @@ struct pf_phase {
 
 /* Clusters are numbered in order of first appearance. */
 struct pf_cluster {
-    size_t phases;
+    size_t visits; /* runs of its phases */
     size_t known;
     double mean;
-    double period; /* points from one of its phases to the next; NAN unless three come regularly */
+    double period; /* points from one visit to the next; NAN unless three come regularly */
 };
 
 struct pf_phases {

@@ -136,35 +136,24 @@ bool pf_quantity_is_rate(const struct pf_quantity *quantity)
            is_metric(quantity, PF_METRIC_HARM);
 }
 
-bool pf_quantity_is_own(const struct pf_quantity *quantity)
+bool pf_quantity_is_own(const struct pf_quantity *quantity, const struct pf_host *host)
 {
-    /* The rest are split by tier or rest on latencies, which all rows together make known. */
-    static const enum pf_metric own[] = {
-        PF_METRIC_CPUS,
-        PF_METRIC_PAGE_FAULTS,
-        PF_METRIC_CONTEXT_SWITCHES,
-        PF_METRIC_RUN_QUEUE,
-        PF_METRIC_THROTTLED,
-        PF_METRIC_INSTRUCTIONS,
-        PF_METRIC_CPI,
-        PF_METRIC_FREQUENCY,
-        PF_METRIC_LLC_MPKI,
-        PF_METRIC_LLC_HIT,
-        PF_METRIC_PREFETCH,
-        PF_METRIC_MEMORY_BANDWIDTH,
-        PF_METRIC_L1_PARALLELISM,
-        PF_METRIC_L2_PARALLELISM,
-        PF_METRIC_INSTRUCTIONS_PER_BYTE,
-        PF_METRIC_DEMOTED,
-        PF_METRIC_PROMOTED,
-        PF_METRIC_MIGRATED,
+    /* These rest on the tiers' latencies or loads, which all rows together make known. */
+    static const enum pf_metric shared[] = {
+        PF_METRIC_STALL_LLC,    PF_METRIC_STALL_DRAM,      PF_METRIC_STALL_REMOTE,
+        PF_METRIC_STALL_CXL,    PF_METRIC_STALL_UNSPLIT,   PF_METRIC_LATENCY,
+        PF_METRIC_FAR_SLOWDOWN, PF_METRIC_SLOWDOWN_IF_FAR, PF_METRIC_QUEUE_SHARE,
     };
 
-    for (size_t i = 0; i < PF_LENGTH(own); i++) {
-        if (is_metric(quantity, own[i]))
-            return true;
+    if (pf_quantity_column(quantity))
+        return true;
+    for (size_t i = 0; i < PF_LENGTH(shared); i++) {
+        if (is_metric(quantity, shared[i]))
+            return false;
     }
-    return pf_quantity_column(quantity) != NULL;
+    /* Without a list of nodes, other rows' reads show which tiers there are. */
+    return host->node_count > 0 && !pf_quantity_needs_history(quantity) &&
+           (quantity->family == PF_FAMILY_METRIC || quantity->family == PF_FAMILY_PATH);
 }
 
 bool pf_quantity_needs_history(const struct pf_quantity *quantity)

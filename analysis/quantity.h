@@ -38,7 +38,7 @@ const char *pf_quantity_column(const struct pf_quantity *quantity);
 bool pf_quantity_is_rate(const struct pf_quantity *quantity);
 
 /* It follows from a row's own counts, so the host's other rows need not be read. */
-bool pf_quantity_is_own(const struct pf_quantity *quantity);
+bool pf_quantity_is_own(const struct pf_quantity *quantity, const struct pf_host *host);
 
 /* It rests on blame, so only pf_findings has it. */
 bool pf_quantity_needs_history(const struct pf_quantity *quantity);

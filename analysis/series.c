@@ -9,6 +9,8 @@
 #include <string.h>
 
 #define FALSE_ALARM_RATE 0.01
+#define LOCKSTEP 0.8 /* an r */
+#define LEAP 5.0     /* times the usual change */
 
 enum {
     MIN_CORRELATED_POINTS = 8
@@ -271,6 +273,38 @@ static double chance_of(const double *a, const double *b, size_t count,
     return erfc(atanh(fmin(fabs(found->r), 1 - 1e-12)) * sqrt(fmax(independent - 3, 0.5) / 2));
 }
 
+/* The point after the largest change, if that stands far out from the other changes; or 0. */
+static size_t find_leap(const double *values, size_t count)
+{
+    double squares = 0, changes = 0, largest = 0;
+    size_t leap = 0;
+
+    for (size_t i = 1; i < count; i++) {
+        double square = (values[i] - values[i - 1]) * (values[i] - values[i - 1]);
+
+        if (isnan(square))
+            continue;
+        squares += square;
+        changes++;
+        if (square > largest) {
+            largest = square;
+            leap = i;
+        }
+    }
+    return largest * (changes - 1) > LEAP * LEAP * (squares - largest) ? leap : 0;
+}
+
+/* One step that both take is too few independent points, but its timing speaks. */
+static bool leap_together(const double *a, const double *b, size_t count,
+                          const struct pf_correlation *found)
+{
+    ptrdiff_t own = fabs(found->r) > LOCKSTEP ? (ptrdiff_t)find_leap(a, count) : 0;
+    ptrdiff_t other = own > 0 ? (ptrdiff_t)find_leap(b, count) : 0;
+
+    /* A step in the middle of an interval shows at two points. */
+    return other > 0 && labs(own - found->lag - other) <= 1;
+}
+
 struct pf_correlation pf_correlate(const double *a, const double *b, size_t count, size_t max_lag,
                                    size_t rivals)
 {
@@ -289,6 +323,7 @@ struct pf_correlation pf_correlate(const double *a, const double *b, size_t coun
             best = other;
     }
     best.significant =
-        chance_of(a, b, count, &best) * (double)((2 * max_lag + 1) * rivals) < FALSE_ALARM_RATE;
+        chance_of(a, b, count, &best) * (double)((2 * max_lag + 1) * rivals) < FALSE_ALARM_RATE ||
+        leap_together(a, b, count, &best);
     return best;
 }

@@ -86,7 +86,8 @@ struct pf_correlation {
     double r; /* NAN if either series is constant, or they share too few points */
     ptrdiff_t lag;
     size_t points;
-    bool significant; /* beyond chance, given the series' own inertia and the number of tries */
+    /* Beyond chance, given the series' own inertia and the number of tries; or in lockstep. */
+    bool significant;
 };
 
 /* The lag up to `max_lag` at which they agree best. `rivals` is how many series are being tried. */

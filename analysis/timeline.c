@@ -1,6 +1,6 @@
 #include "analysis/timeline.h"
 
-#include "analysis/findings.h"
+#include "analysis/history.h"
 #include "analysis/roster.h"
 #include "analysis/sum.h"
 
@@ -25,6 +25,7 @@ struct pf_timeline {
     size_t track_count;
     struct pf_entity *tiers[PF_TIER_COUNT];
     struct pf_analyzer *analyzer; /* NULL if no quantity needs one */
+    bool blames;                  /* one needs findings */
     struct pf_sum *sum;
     struct pf_snapshot *last; /* not yet in the sum, since it may be its point's only one */
     bool summing;
@@ -39,7 +40,8 @@ struct step {
     int64_t end_ns;
 };
 
-struct pf_timeline *pf_timeline_new(const struct pf_timeline_track *tracks, size_t count)
+struct pf_timeline *pf_timeline_new(const struct pf_timeline_track *tracks, size_t count,
+                                    const struct pf_host *host)
 {
     struct pf_timeline *timeline = calloc(1, sizeof(*timeline));
 
@@ -59,7 +61,8 @@ struct pf_timeline *pf_timeline_new(const struct pf_timeline_track *tracks, size
         timeline->tracks[i].given = tracks[i];
         timeline->tracks[i].roster.limit = seats < MOST_SERIES ? seats : MOST_SERIES;
         failed |= pf_series_init(&timeline->tracks[i].idle, timeline->grid) < 0;
-        if (!timeline->analyzer && !pf_quantity_is_own(&tracks[i].set->quantity)) {
+        timeline->blames |= pf_quantity_needs_history(&tracks[i].set->quantity);
+        if (!timeline->analyzer && !pf_quantity_is_own(&tracks[i].set->quantity, host)) {
             timeline->analyzer = pf_analyzer_new();
             failed |= !timeline->analyzer;
         }
@@ -221,11 +224,13 @@ static int evaluate(struct pf_timeline *timeline, const struct pf_snapshot *snap
 
     if (status < 0 || timeline->point < 0)
         return status;
-    if (timeline->analyzer) {
+    if (timeline->blames) {
         step.findings = findings = pf_findings_new(timeline->analyzer, snapshot);
         if (!findings)
             return -ENOMEM;
         step.scene = &findings->scene;
+    } else if (timeline->analyzer) {
+        pf_scene_init_after(&scene, snapshot, timeline->analyzer->lows);
     } else {
         pf_scene_init(&scene, snapshot);
     }

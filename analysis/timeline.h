@@ -23,7 +23,8 @@ enum {
 struct pf_timeline;
 
 /* The sets share one grid. NULL when out of memory. */
-struct pf_timeline *pf_timeline_new(const struct pf_timeline_track *tracks, size_t count);
+struct pf_timeline *pf_timeline_new(const struct pf_timeline_track *tracks, size_t count,
+                                    const struct pf_host *host);
 void pf_timeline_free(struct pf_timeline *timeline);
 
 /* Takes the snapshot over. They come in order of time; those before the grid are a baseline. */

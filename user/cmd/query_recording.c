@@ -88,8 +88,8 @@ static int aim(struct loading *loading, struct pf_error *error)
     const struct pf_query_data *data = loading->data;
     struct pf_source *source = loading->window.source;
     bool tasks = request->window.by == PF_BY_TASK;
-    bool own = pf_quantity_is_own(&request->quantity) &&
-               (!data->correlates || pf_quantity_is_own(&request->other));
+    bool own = pf_quantity_is_own(&request->quantity, &data->host) &&
+               (!data->correlates || pf_quantity_is_own(&request->other, &data->host));
     bool units = request->quantity.family == PF_FAMILY_UNIT_COUNTER ||
                  (data->correlates && request->other.family == PF_FAMILY_UNIT_COUNTER);
     struct pf_reader_filter filter = {.skip_tasks = !tasks, .skip_units = own && !units};
@@ -162,7 +162,7 @@ static int load(struct loading *loading, struct pf_error *error)
     data->correlates = request->correlate == PF_CORRELATE_ALWAYS ||
                        (request->correlate == PF_CORRELATE_IF_QUICK &&
                         (int64_t)grid->count <= QUICK_WINDOW_NS / grid->step_ns);
-    struct pf_timeline *timeline = pf_timeline_new(tracks, data->correlates ? 2 : 1);
+    struct pf_timeline *timeline = pf_timeline_new(tracks, data->correlates ? 2 : 1, &data->host);
     int status = timeline ? aim(loading, error) : pf_fail_memory(error);
 
     if (status == 0)

@@ -3,6 +3,7 @@
 #include "user/units.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define USUAL_WINDOW_NS (3600 * PF_NS_PER_S)
@@ -33,6 +34,31 @@ static int lay_out(const struct pf_query_request *request, struct pf_query_data 
     return pf_query_lay_out(request, data->start_ns, end_ns, PF_REMOTE_STEP_NS, data, error);
 }
 
+/* A tenant that is missing while its host reports others did nothing. */
+static void fill_idleness(struct pf_series_set *set)
+{
+    for (size_t first = 0, end = 0; first < set->count; first = end) {
+        while (end < set->count && strcmp(set->items[end].host, set->items[first].host) == 0)
+            end++;
+        for (size_t point = 0; point < set->grid.count; point++) {
+            bool reported = false;
+
+            for (size_t i = first; i < end && !reported; i++)
+                reported = !isnan(set->items[i].series.values[point]);
+            for (size_t i = first; i < end && reported; i++) {
+                if (isnan(set->items[i].series.values[point]))
+                    set->items[i].series.values[point] = 0;
+            }
+        }
+    }
+}
+
+static int by_host(const void *a, const void *b)
+{
+    return strcmp(((const struct pf_named_series *)a)->host,
+                  ((const struct pf_named_series *)b)->host);
+}
+
 static int fill(struct pf_series_set *set, const struct pf_remote_result *result,
                 struct pf_query_data *data, struct pf_error *error)
 {
@@ -46,6 +72,10 @@ static int fill(struct pf_series_set *set, const struct pf_remote_result *result
         named->basis = item->basis;
         if (item->origin > data->host.origin)
             data->host.origin = item->origin;
+    }
+    if (set->count > 0 && pf_quantity_is_rate(&set->quantity)) {
+        qsort(set->items, set->count, sizeof(*set->items), by_host);
+        fill_idleness(set);
     }
     return 0;
 }

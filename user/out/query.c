@@ -81,22 +81,24 @@ static size_t column_length(struct columns columns, size_t column)
 }
 
 /* A blank is a gap. The scale spans a tenth of the top value at least, so that quiet looks flat. */
-static void print_chart(const struct pf_query_view *view, const struct pf_answer *answer,
-                        const double *values, size_t room)
+static void print_chart(const struct pf_query_view *view, const double *values, size_t room)
 {
     static const char *const blocks[LEVELS] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     static const char *const marks[LEVELS] = {"_", ".", "-", ":", "=", "+", "*", "#"};
     const char *const *glyphs = strcmp(nl_langinfo(CODESET), "UTF-8") == 0 ? blocks : marks;
-    const struct pf_summary *summary = &answer->summary;
-    double range = fmax(summary->max - summary->min, fabs(summary->max) / 10);
     struct columns columns = columns_for(view, room);
+    double means[CHART], low = INFINITY, high = -INFINITY;
 
-    for (size_t column = 0; column < columns.count; column++) {
-        double mean =
-            pf_mean(values + column_begin(columns, column), column_length(columns, column));
-        double level = pf_clamp(pf_part(mean - summary->min, range) * LEVELS, 0, LEVELS - 1);
+    for (size_t i = 0; i < columns.count; i++) {
+        means[i] = pf_mean(values + column_begin(columns, i), column_length(columns, i));
+        low = fmin(low, means[i]);
+        high = fmax(high, means[i]);
+    }
+    for (size_t i = 0; i < columns.count; i++) {
+        double height = pf_part(means[i] - low, fmax(high - low, fabs(high) / 10));
+        size_t level = (size_t)pf_clamp(height * LEVELS, 0, LEVELS - 1);
 
-        fputs(isnan(mean) ? " " : glyphs[(size_t)level], view->out);
+        fputs(isnan(means[i]) ? " " : glyphs[level], view->out);
     }
     fputc('\n', view->out);
 }
@@ -133,7 +135,7 @@ static int print_line(const struct pf_query_view *view, const struct pf_answer *
         fprintf(view->out, " %7s", pf_format_cell(figure, view->set->quantity.unit).text);
     }
     fprintf(view->out, " %6zu  ", answer->phases.count);
-    print_chart(view, answer, answer->subject->series.values, SMALL_CHART);
+    print_chart(view, answer->subject->series.values, SMALL_CHART);
     return 0;
 }
 
@@ -206,13 +208,13 @@ static void print_phases(const struct pf_query_view *view, const struct pf_phase
         const struct pf_cluster *cluster = &phases->clusters[i];
         bool regular = !isnan(cluster->period);
 
-        if (cluster->phases > 1)
+        if (cluster->visits > 1)
             pf_prose_print(
                 view->out, listed++ ? INDENT : "recurs    ",
                 "%c (%s) %zu times%s%s, for %s on average", cluster_letter(i),
-                value_text(view, cluster->mean).text, cluster->phases, regular ? ", every " : "",
+                value_text(view, cluster->mean).text, cluster->visits, regular ? ", every " : "",
                 regular ? length_text(view, cluster->period).text : "",
-                length_text(view, (double)cluster->known / (double)cluster->phases).text);
+                length_text(view, (double)cluster->known / (double)cluster->visits).text);
     }
 }
 
@@ -310,9 +312,9 @@ static int print_details(const struct pf_query_view *view, const struct pf_answe
     if (answer->summary.count == 0)
         return 0;
     fputs("values    ", view->out);
-    print_chart(view, answer, subject->series.values, CHART);
+    print_chart(view, subject->series.values, CHART);
     fputs("averaged  ", view->out);
-    print_chart(view, answer, answer->average, CHART);
+    print_chart(view, answer->average, CHART);
     if (answer->phases.count > 1)
         print_phase_chart(view, &answer->phases);
     print_summary(view, answer);

@@ -80,7 +80,7 @@ static json_t *phases_json(const struct pf_query_view *view, const struct pf_pha
         const struct pf_cluster *cluster = &phases->clusters[i];
 
         clusters = pf_json_push(
-            clusters, json_pack("{s:o, s:o, s:f, s:o}", "phases", pf_json_count(cluster->phases),
+            clusters, json_pack("{s:o, s:o, s:f, s:o}", "visits", pf_json_count(cluster->visits),
                                 "mean", pf_json_number(cluster->mean), "duration_s",
                                 seconds(view, (double)cluster->known), "period_s",
                                 pf_json_number(seconds(view, cluster->period))));

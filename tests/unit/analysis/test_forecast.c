@@ -139,6 +139,21 @@ static void noise_has_no_trend_and_its_band_holds_95_percent(void **state)
     assert_in_range(inside, 925, 975);
 }
 
+static void a_turn_at_the_end_does_not_run_away(void **state)
+{
+    struct pf_decomposition parts;
+    struct pf_prediction ahead[200];
+    uint64_t seed = 6;
+
+    for (size_t i = 0; i < 2000; i++)
+        values[i] = 100 + 10 * sin(2 * M_PI * (double)i / 200) + 0.05 * noise_normal(&seed);
+    assert_int_equal(pf_decompose(values, 2000, 0, &parts), 0);
+    assert_true(parts.model.slope > 0.1);
+    pf_forecast(&parts, ahead, 200);
+    assert_near(ahead[199].value, 100, 10);
+    pf_decomposition_clear(&parts);
+}
+
 static void too_little_data_is_refused(void **state)
 {
     struct pf_decomposition parts;
@@ -159,6 +174,7 @@ int main(void)
         cmocka_unit_test(anomalies_are_the_planted_points_alone),
         cmocka_unit_test(a_step_is_an_anomaly_briefly_and_then_the_level),
         cmocka_unit_test(noise_has_no_trend_and_its_band_holds_95_percent),
+        cmocka_unit_test(a_turn_at_the_end_does_not_run_away),
         cmocka_unit_test(too_little_data_is_refused),
     };
 

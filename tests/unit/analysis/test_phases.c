@@ -85,11 +85,26 @@ static void a_square_wave_makes_two_clusters_with_its_period(void **state)
 
     assert_int_equal(phases.count, 40);
     assert_int_equal(phases.cluster_count, 2);
-    assert_int_equal(phases.clusters[1].phases, 20);
+    assert_int_equal(phases.clusters[1].visits, 20);
     assert_int_equal(phases.clusters[1].known, 200);
     assert_near(phases.clusters[1].mean, 1e9, 2e7);
     assert_near(phases.clusters[1].period, 60, 0.01);
     pf_phases_clear(&phases);
+}
+
+static void a_change_two_points_from_an_end_is_found(void **state)
+{
+    uint64_t seed = 8;
+
+    for (size_t change = 2; change <= 10; change += 8) {
+        for (size_t i = 0; i < 12; i++)
+            values[i] = (i < change ? 1.06 : 2.07) + 0.01 * noise_normal(&seed);
+        struct pf_phases phases = find(12);
+
+        assert_int_equal(phases.count, 2);
+        assert_int_equal(phases.items[1].begin, change);
+        pf_phases_clear(&phases);
+    }
 }
 
 static void gaps_and_tiny_series_are_harmless(void **state)
@@ -123,6 +138,7 @@ int main(void)
         cmocka_unit_test(pure_noise_has_no_change),
         cmocka_unit_test(planted_changes_are_found_within_two_points),
         cmocka_unit_test(a_square_wave_makes_two_clusters_with_its_period),
+        cmocka_unit_test(a_change_two_points_from_an_end_is_found),
         cmocka_unit_test(gaps_and_tiny_series_are_harmless),
         cmocka_unit_test(a_period_allows_for_a_missed_turn_but_not_for_chaos),
     };

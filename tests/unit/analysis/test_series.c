@@ -99,6 +99,25 @@ static void a_planted_lag_is_found_with_its_sign(void **state)
     assert_int_equal(pf_correlate(leader, follower, 300, 20, 1).lag, -7);
 }
 
+static void one_shared_step_is_significant_but_a_shared_drift_is_not(void **state)
+{
+    double first[90], second[90];
+    uint64_t seed = 9;
+
+    for (int drifts = 0; drifts < 2; drifts++) {
+        for (size_t i = 0; i < 90; i++) {
+            double level = drifts ? (double)i : i < 20 ? 0 : 90;
+
+            first[i] = level + noise_normal(&seed);
+            second[i] = level + noise_normal(&seed);
+        }
+        struct pf_correlation found = pf_correlate(first, second, 90, 10, 500);
+
+        assert_true(found.r > 0.99);
+        assert_int_equal(found.significant, !drifts);
+    }
+}
+
 static void unrelated_series_are_seldom_significant(void **state)
 {
     double a[200], b[200];
@@ -126,6 +145,7 @@ int main(void)
         cmocka_unit_test(the_moving_average_passes_over_unknowns),
         cmocka_unit_test(line_and_correlation_match_anscombe),
         cmocka_unit_test(a_planted_lag_is_found_with_its_sign),
+        cmocka_unit_test(one_shared_step_is_significant_but_a_shared_drift_is_not),
         cmocka_unit_test(unrelated_series_are_seldom_significant),
     };
 
