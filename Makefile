@@ -62,6 +62,7 @@ run:
 
 test:
 	@$(PACKAGES) install build test
+	@$(PACKAGES) unpack-servers
 	@$(MAKE) -s -j"$$(nproc)" check
 
 # BPF objects are CO-RE, and go into the binary through their skeletons.

@@ -1,0 +1,85 @@
+#include "tests/unit/support/unit.h"
+
+#include "analysis/array.h"
+#include "user/fleet/influx_url.h"
+#include "user/fleet/server.h"
+#include "user/fleet/workload.h"
+
+static void test_a_bare_port_is_loopback(void **state)
+{
+    static const char *const cases[][3] = {
+        {"9787", "127.0.0.1", "9787"},   {":9787", "127.0.0.1", "9787"},
+        {"0.0.0.0:80", "0.0.0.0", "80"}, {"[::1]:80", "::1", "80"},
+        {"fd00::7:80", "fd00::7", "80"},
+    };
+    static const char *const wrong[] = {"", "host", "65536", "-1", "host:", "http://host:80"};
+    struct pf_address address;
+    struct pf_error error;
+
+    for (size_t i = 0; i < PF_LENGTH(cases); i++) {
+        assert_int_equal(pf_address_parse(cases[i][0], &address, &error), 0);
+        assert_string_equal(address.host, cases[i][1]);
+        assert_string_equal(address.port, cases[i][2]);
+    }
+    for (size_t i = 0; i < PF_LENGTH(wrong); i++)
+        assert_int_equal(pf_address_parse(wrong[i], &address, &error), -EINVAL);
+}
+
+static void test_influx_urls(void **state)
+{
+    static const char *const cases[][4] = {
+        {"db:8086", "http://db:8086", "/write?db=pfbpf", "/query?epoch=ms&db=pfbpf"},
+        {"https://db/in/", "https://db", "/in/write?db=pfbpf", "/in/query?epoch=ms&db=pfbpf"},
+        {"http://db/write?db=x&rp=y", "http://db", "/write?db=x&rp=y", "/query?epoch=ms&db=x&rp=y"},
+        {"http://db/api/v2/write?org=o&bucket=b&precision=ns", "http://db",
+         "/api/v2/write?org=o&bucket=b&precision=ns", "/query?epoch=ms&db=b"},
+    };
+    static const char *const wrong[][2] = {
+        {"file:///etc/passwd", "not an http"},      {"http://", "not an http"},
+        {"http://a:b@db", "--token-file"},          {"http://db/write?u=a&p=b", "--token-file"},
+        {"http://db/write?precision=s", "in ns"},   {"http://db/api/v2/write?org=o", "bucket="},
+    };
+    struct pf_influx_url influx;
+    struct pf_error error;
+
+    for (size_t i = 0; i < PF_LENGTH(cases); i++) {
+        assert_int_equal(pf_influx_url_parse(cases[i][0], &influx, &error), 0);
+        assert_string_equal(influx.url.origin, cases[i][1]);
+        assert_string_equal(influx.write, cases[i][2]);
+        assert_string_equal(influx.query, cases[i][3]);
+    }
+    for (size_t i = 0; i < PF_LENGTH(wrong); i++) {
+        assert_int_equal(pf_influx_url_parse(wrong[i][0], &influx, &error), -EINVAL);
+        assert_contains(error.text, wrong[i][1]);
+    }
+}
+
+static void test_a_workload_outlives_its_pods(void **state)
+{
+    static const char *const cases[][2] = {
+        {"cart-7d9f8b6c5-x2x4z", "shop/cart"}, {"log-agent-q7kfz", "shop/log-agent"},
+        {"db-12", "shop/db"},                  {"etl-28930140-bx2lp", "shop/etl"},
+        {"redis-cache", "shop/redis-cache"},   {"x2x4z", "shop/x2x4z"},
+    };
+    struct pf_entity *cgroup = pf_entity_new_cgroup("/system.slice/a.service");
+    char name[64];
+
+    assert_string_equal(pf_workload_name(name, sizeof(name), cgroup), "system.slice/a.service");
+    pf_entity_set_label(cgroup, PF_LABEL_NAMESPACE, "shop");
+    for (size_t i = 0; i < PF_LENGTH(cases); i++) {
+        pf_entity_set_label(cgroup, PF_LABEL_POD, cases[i][0]);
+        assert_string_equal(pf_workload_name(name, sizeof(name), cgroup), cases[i][1]);
+    }
+    pf_entity_unref(cgroup);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_a_bare_port_is_loopback),
+        cmocka_unit_test(test_influx_urls),
+        cmocka_unit_test(test_a_workload_outlives_its_pods),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
