@@ -140,6 +140,9 @@ lint: $(TIDY)
 tidy/%: % | $(SKELETONS)
 	@clang-tidy --quiet $< -- $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(COMMON)) -fno-caret-diagnostics
 
+docs/metrics.md: $(BUILD)/tests/e2e/metric_reference
+	$< > $@
+
 format:
 	clang-format -i $(C_FILES)
 

@@ -39,9 +39,10 @@ done
 port=$(free_port)
 live=(--append -I 200 --step 200ms --host-name live --max-containers 100000)
 start_recorder live "${live[@]}" --listen "$port" --influx "$INFLUX" 2>"$TMP/messages"
+first=$RECORDER
 start_recorder second -I 200 --step 200ms --host-name v2 --influx "$VICTORIA/api/v2/write?org=o&bucket=b"
 second=$RECORDER
-RECORDER=$(jobs -p | tail -2 | head -1)
+RECORDER=$first
 start_prometheus "127.0.0.1:$port"
 
 is_stored() {

@@ -50,7 +50,7 @@ expect_no_match 'pfbpf' "$TMP/verify"
 
 # The shipped config works with every commented key turned on, as a user with the unit's
 # capabilities. The addresses are left out: other tests start servers for them.
-sed -E 's/^#([a-z-]+ =)/\1/; /^(listen|influx|node-tier|define-event) /d' \
+sed -E 's/^#([a-z-]+ =)/\1/; /^(listen|influx|token-file|node-tier|define-event) /d' \
     "$TMP/deb/etc/pfbpf/pfbpf.conf" >"$TMP/all.conf"
 chmod 755 "$TMP"
 install -d -o nobody "$TMP/state"

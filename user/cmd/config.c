@@ -132,17 +132,21 @@ static char *read_line(char *line, int size, void *user)
     else if (!strchr(line, '\n') && !feof(reading->file))
         reading->status =
             pf_fail(reading->error, E2BIG, "not a line of text of at most %d bytes", LONGEST_LINE);
+    else if (strcspn(line, "\r") + 2 < strlen(line))
+        reading->status = pf_fail(reading->error, EINVAL, "lines must end in LF or CR LF, not CR");
     return reading->status < 0 ? NULL : line;
 }
 
 int pf_config_read(struct pf_config *config, FILE *file, const char *path, const char *command,
                    const struct argp *argp, struct pf_error *error)
 {
+    static char comment_signs[] = ";#";
     struct reading reading = {config, file, command, argp, 0, 0, error};
 
     /* Debian's inih takes these at run time. Indented keys are keys, not continuations. */
     ini_max_line = LONGEST_LINE + 3;
     ini_allow_multiline = false;
+    ini_inline_comment_prefixes = comment_signs;
     ini_stop_on_first_error = true;
 
     int bad_line = ini_parse_stream(read_line, &reading, on_setting, &reading);

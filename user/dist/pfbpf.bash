@@ -17,9 +17,10 @@ _pfbpf() {
         case $option in
         --by) words="cgroup container pod task function" ;;
         --cpu) words="hsx bdx skx clx icx spr emr gnr zen4 zen5" ;;
-        --format) words="json csv prometheus influx" ;;
+        --format) words="json csv prometheus openmetrics influx" ;;
         --move | --placement) words="dram remote cxl" ;;
         --profile) words="minimal full" ;;
+        --view) words="pods tasks paths stalls queues blame timeline health" ;;
         demo) words=$("$program" demo --list | awk '/^ *[a-z0-9-]+  / { print $1 }') ;;
         esac
     fi

@@ -23,9 +23,10 @@ fi
 case $option in
 --by) compadd cgroup container pod task function ;;
 --cpu) compadd hsx bdx skx clx icx spr emr gnr zen4 zen5 ;;
---format) compadd json csv prometheus influx ;;
+--format) compadd json csv prometheus openmetrics influx ;;
 --move | --placement) compadd dram remote cxl ;;
 --profile) compadd minimal full ;;
+--view) compadd pods tasks paths stalls queues blame timeline health ;;
 demo) compadd $($program demo --list | awk '/^ *[a-z0-9-]+  / { print $1 }') ;;
 *) _files ;;
 esac

@@ -130,9 +130,15 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
     struct server *server = context;
     bool wants_page = strcmp(url, "/metrics") == 0;
 
-    (void)version, (void)upload, (void)upload_size, (void)request;
+    (void)version, (void)upload;
     if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
         return reply(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "only GET and HEAD are served\n");
+    /* An answer before the request's end would close the connection. */
+    if (!*request || *upload_size > 0) {
+        *request = server;
+        *upload_size = 0;
+        return MHD_YES;
+    }
     if (!wants_page && strcmp(url, "/healthz") != 0)
         return reply(connection, strcmp(url, "/") == 0 ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND,
                      "pfbpf serves /metrics and /healthz\n");

@@ -3,6 +3,7 @@
 #include "analysis/group.h"
 #include "user/out/heading.h"
 #include "user/out/json.h"
+#include "user/out/verdict_json.h"
 
 #include <errno.h>
 
@@ -52,18 +53,9 @@ static json_t *pairs_json(const struct pf_export *export, const struct pf_findin
         const struct pf_pair *pair = &step->pairs[i];
         const struct pf_entity *victim = pair->victim->row->entity;
         const struct pf_entity *culprit = pair->culprit->row->entity;
-        double since_s =
-            pair->since_ns == PF_NO_TIME ? NAN : (double)(pair->since_ns - export->start_ns) / 1e9;
 
         if (pf_group_passes(victim, export->filter) || pf_group_passes(culprit, export->filter))
-            pairs = pf_json_push(
-                pairs,
-                json_pack("{s:o, s:o, s:s, s:o, s:o, s:s, s:s}", "victim",
-                          pf_json_text(victim->name), "culprit", pf_json_text(culprit->name),
-                          "stage", pf_stages[pair->stage].name, "slowdown",
-                          pf_json_number(pair->slowdown.value), "since_s", pf_json_number(since_s),
-                          "basis", pf_basis_names[pair->slowdown.basis], "confidence",
-                          pf_confidence_names[pair->confidence]));
+            pairs = pf_json_push(pairs, pf_pair_json(pair, export->start_ns));
     }
     return pairs;
 }

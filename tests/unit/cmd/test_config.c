@@ -27,7 +27,7 @@ static const char *read_text(const char *text)
 static void test_files_as_people_type_them_give_the_same_options(void **state)
 {
     const char *const texts[] = {
-        "budget = 2\ntasks = true\nmax-size = 1G\n",
+        "budget = 2 # of a CPU\ntasks = true\nmax-size = 1G\n",
         "\xef\xbb\xbf# notes\r\n\r\n[Record]\r\n  BUDGET: 2\r\n  tasks=Yes\r\n  max_size=\"1G\"",
         "[top]\nview = blame\n[record]\n--budget=2 ; of a CPU\ntasks=off\ntasks=on\nmax-size=1G\n",
     };
@@ -42,6 +42,7 @@ static void test_mistakes_name_the_line_and_the_cause(void **state)
                                                  "did you mean 'budget'?");
     assert_contains(read_text("tasks = maybe\n"), "f.conf:1: tasks takes true or false");
     assert_contains(read_text("tasks = on\nbudget 2\n"), "f.conf:2: expected 'key = value'");
+    assert_contains(read_text("[record]\rbudget = 2\r"), "not CR");
     assert_contains(read_text("[recrod]\nbudget = 2\n"), "[recrod] is not a command");
 }
 
