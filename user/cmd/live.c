@@ -1,51 +1,28 @@
 #include "user/cmd/live.h"
 
 #include "analysis/array.h"
+#include "user/cmd/hardware.h"
 #include "user/collect/capabilities.h"
 #include "user/collect/sample.h"
-#include "user/units.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 enum {
-    KEY_PROFILE = 0x4000,
-    KEY_DEFINE_EVENT,
-    KEY_RESERVE_COUNTERS,
-    KEY_CPU,
-    KEY_BUDGET,
+    KEY_BUDGET = 0x4000,
     KEY_TASKS,
     KEY_SAMPLE,
     KEY_EXCLUDE_CPUS,
     KEY_MAX_CGROUPS,
     KEY_MAX_TASKS,
-    KEY_TIER,
-    KEY_NODE_TIER,
-    KEY_CALIBRATION,
     KEY_HIERARCHY,
-    KEY_HOST_ROOT,
     KEY_RUNTIME_CONFIGS,
     KEY_PLACEMENT_BUDGET
 };
 
-enum {
-    GROUP_COUNTING = 20,
-    GROUP_HOST
-};
-
 static const struct argp_option option_table[] = {
-    {NULL, 0, NULL, 0, "What is counted:", GROUP_COUNTING},
-    {"events", 'e', "LIST", 0,
-     "Count these events in place of the profile's, named as in perf: cycles,cpu/event=0xa3/", 0},
-    {"profile", KEY_PROFILE, "NAME", 0,
-     "full (the default) counts the whole path map; minimal, enough for culprit and victim", 0},
-    {"define-event", KEY_DEFINE_EVENT, "SIGNAL=EVENT", 0,
-     "Count a signal with this event; may be repeated", 0},
-    {"reserve-counters", KEY_RESERVE_COUNTERS, "N", 0,
-     "Leave this many of each CPU's counters to other tools", 0},
     {"budget", KEY_BUDGET, "PCT|off", 0,
      "The most of any CPU that may go to reading counters (default 1%)", 0},
     {"tasks", KEY_TASKS, NULL, 0, "Count each task as well as each cgroup", 0},
@@ -56,16 +33,8 @@ static const struct argp_option option_table[] = {
     {"max-cgroups", KEY_MAX_CGROUPS, "N", 0,
      "Active cgroups to tell apart; the rest go to (other) (default 8192)", 0},
     {"max-tasks", KEY_MAX_TASKS, "N", 0, "Likewise for tasks (default 32768)", 0},
-    {NULL, 0, NULL, 0, "The host:", GROUP_HOST},
-    {"cpu", KEY_CPU, "MODEL", 0, "Take the CPU to be this model, such as spr or zen5", 0},
-    {"tier", KEY_TIER, "NAME=LATENCY[,BANDWIDTH]", 0,
-     "A tier's unloaded latency and peak bandwidth: cxl=350ns,18GB/s", 0},
-    {"node-tier", KEY_NODE_TIER, "NODES=TIER", 0, "The tier of memory nodes: 2-3=cxl", 0},
-    {"calibration", KEY_CALIBRATION, "FILE", 0,
-     "Results of `pfbpf calibrate` (default " PF_CALIBRATION_PATH ")", 0},
     {"hierarchy", KEY_HIERARCHY, "NAME", 0,
      "The cgroups to go by: auto (the default), unified, or v1's cpuacct, cpu, memory or pids", 0},
-    {"host-root", KEY_HOST_ROOT, "DIR", 0, "In a container: where the host's / is mounted", 0},
     {"runtime-configs", KEY_RUNTIME_CONFIGS, NULL, 0,
      "Also read runtimes' config files for names; they may hold secrets", 0},
     {"placement-budget", KEY_PLACEMENT_BUDGET, "PCT|off", 0,
@@ -88,15 +57,6 @@ static double parse_budget(struct argp_state *state, const char *option, const c
     return percent / 100;
 }
 
-static void append(struct argp_state *state, const char *option, struct pf_live_list *list,
-                   const char *item)
-{
-    if (list->count == PF_LENGTH(list->items))
-        argp_error(state, "--%s can be given %d times at most", option, PF_LIVE_MAX_REPEATS);
-    else
-        list->items[list->count++] = item;
-}
-
 static void parse_exclusion(struct argp_state *state, struct pf_live_options *options,
                             const char *text)
 {
@@ -106,34 +66,13 @@ static void parse_exclusion(struct argp_state *state, struct pf_live_options *op
         argp_error(state, "--exclude-cpus takes a list of CPUs, such as 2-5,8, or isolated");
 }
 
-static void parse_host_root(struct argp_state *state, struct pf_live_options *options,
-                            const char *path)
-{
-    struct stat status;
-
-    if (stat(path, &status) < 0 || !S_ISDIR(status.st_mode))
-        argp_error(state, "--host-root takes the directory at which the host's / is mounted");
-    options->host_root = path;
-}
-
-static error_t parse_counting(int key, char *text, struct argp_state *state)
+static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     struct pf_live_options *options = state->input;
 
     switch (key) {
-    case 'e':
-        options->events = text;
-        return 0;
-    case KEY_PROFILE:
-        options->profile = (enum pf_profile)pf_args_choose(state, "--profile", text,
-                                                           pf_profile_names, PF_PROFILE_COUNT);
-        return 0;
-    case KEY_DEFINE_EVENT:
-        append(state, "define-event", &options->definitions, text);
-        return 0;
-    case KEY_RESERVE_COUNTERS:
-        options->reserved_counters =
-            (uint32_t)pf_args_count(state, "reserve-counters", text, 0, PF_GROUP_MAX_EVENTS);
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->hardware;
         return 0;
     case KEY_BUDGET:
         options->budget = parse_budget(state, "budget", text);
@@ -157,35 +96,9 @@ static error_t parse_counting(int key, char *text, struct argp_state *state)
         options->max_tasks =
             (uint32_t)pf_args_count(state, "max-tasks", text, 1, PF_LIVE_MAX_SLOTS);
         return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-}
-
-static error_t parse_option(int key, char *text, struct argp_state *state)
-{
-    struct pf_live_options *options = state->input;
-    struct pf_error error;
-
-    switch (key) {
-    case KEY_CPU:
-        options->cpu_model = text;
-        return 0;
-    case KEY_TIER:
-        pf_args_check(state, pf_parse_tier_speed(text, options->tiers, &error), &error);
-        return 0;
-    case KEY_NODE_TIER:
-        append(state, "node-tier", &options->node_tiers, text);
-        return 0;
-    case KEY_CALIBRATION:
-        options->calibration = text;
-        return 0;
     case KEY_HIERARCHY:
         options->hierarchy = (enum pf_hierarchy)pf_args_choose(
             state, "--hierarchy", text, pf_hierarchy_names, PF_LENGTH(pf_hierarchy_names));
-        return 0;
-    case KEY_HOST_ROOT:
-        parse_host_root(state, options, text);
         return 0;
     case KEY_RUNTIME_CONFIGS:
         options->reads_runtime_configs = true;
@@ -194,11 +107,15 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         options->placement_budget = parse_budget(state, "placement-budget", text);
         return 0;
     default:
-        return parse_counting(key, text, state);
+        return ARGP_ERR_UNKNOWN;
     }
 }
 
-const struct argp pf_live_argp = {.options = option_table, .parser = parse_option};
+const struct argp pf_live_argp = {
+    .options = option_table,
+    .parser = parse_option,
+    .children = (const struct argp_child[]){{.argp = &pf_counting_argp}, {0}},
+};
 
 int pf_live_start_privileged(const struct pf_live_options *options, struct pf_source **source,
                              struct pf_error *error)

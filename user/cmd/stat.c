@@ -122,7 +122,8 @@ static const struct argp stat_argp = {
            "  sudo pfbpf stat -p 4242 --duration 10s\n"
            "  sudo pfbpf stat -G system.slice/redis.service -- sleep 5\n"
            "  pfbpf stat --json --log-fd 3 -- ./job 3>job.json",
-    .children = (const struct argp_child[]){{.argp = &pf_live_argp}, {0}},
+    .children =
+        (const struct argp_child[]){{.argp = &pf_live_argp, .header = "What to count:"}, {0}},
 };
 
 static int choose_cgroup(struct run *run, struct pf_error *error)
@@ -130,7 +131,7 @@ static int choose_cgroup(struct run *run, struct pf_error *error)
     struct pf_cgroup_mounts mounts;
     char path[PATH_MAX];
 
-    pf_cgroup_mounts_find(run->options.live.host_root, &mounts);
+    pf_cgroup_mounts_find(run->options.live.hardware.root, &mounts);
     if (pf_cgroup_mounts_locate(&mounts, run->options.cgroup, path) < 0)
         return pf_fail(error, ENOENT, "there is no cgroup %s; 'pfbpf top' lists the active ones",
                        path);

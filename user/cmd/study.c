@@ -97,7 +97,7 @@ static int watch(struct pf_study *study, const struct pf_window_options *options
     struct pf_grouper *grouper = pf_grouper_new(options->by);
 
     pf_live_options_init(&live);
-    memcpy(live.tiers, options->tiers, sizeof(live.tiers));
+    memcpy(live.hardware.tiers, options->tiers, sizeof(live.hardware.tiers));
 
     int status = grouper ? pf_live_start(&live, &source, error) : pf_fail_memory(error);
 

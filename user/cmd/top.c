@@ -27,8 +27,8 @@ static bool wants_own_counters(const struct options *options)
 {
     const struct pf_live_options *counting = &options->counting;
 
-    return options->live || counting->events || counting->definitions.count || counting->tasks ||
-           counting->sample_hz;
+    return options->live || counting->hardware.events || counting->hardware.definition_count ||
+           counting->tasks || counting->sample_hz;
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -121,7 +121,7 @@ static struct pf_top_input recording_input(const struct options *options, struct
     return (struct pf_top_input){
         .source = source,
         .pace = pf_reader_is_recording(source) ? PF_TOP_FOLLOW : PF_TOP_REPLAY,
-        .tiers = options->counting.tiers,
+        .tiers = options->counting.hardware.tiers,
         .seek_back = pf_reader_seek_back,
         .skip_tasks = skip_tasks,
         .is_growing = pf_reader_is_recording,

@@ -32,7 +32,8 @@
     "are withheld"
 
 enum {
-    FEWEST_TURNS_BESIDE_SAMPLER = 3
+    FEWEST_TURNS_BESIDE_SAMPLER = 3,
+    FEWEST_DESCRIPTORS = 64
 };
 
 struct live {
@@ -63,13 +64,11 @@ struct live {
 void pf_live_options_init(struct pf_live_options *options)
 {
     *options = (struct pf_live_options){
-        .profile = PF_PROFILE_FULL,
+        .hardware = {.root = "", .profile = PF_PROFILE_FULL},
         .budget = 0.01,
         .max_cgroups = 8192,
         .max_tasks = 32768,
         .hierarchy = PF_HIERARCHY_AUTO,
-        .host_root = "",
-        .reads_placement = true,
         .placement_budget = PF_PLACEMENT_DEFAULT_BUDGET,
     };
 }
@@ -110,7 +109,7 @@ static int follow_cpus(struct live *live, struct pf_error *error)
     status = pf_cpuset_count(watched) ? pf_survey_refresh(&live->survey, error) : 0;
     for (int cpu = -1; status == 0 && (cpu = pf_cpuset_next(&wanted, cpu)) >= 0;) {
         struct pf_abi_cpu *shared = pf_tracer_cpu(live->tracer, cpu);
-        int sibling = live->survey.topology->cpus[cpu].sibling;
+        int sibling = live->survey.hardware.topology->cpus[cpu].sibling;
 
         shared->sibling = (uint32_t)(sibling >= 0 ? sibling : cpu);
         if (pf_cpuset_has(watched, cpu))
@@ -143,7 +142,8 @@ static int harvest(struct live *live, struct pf_error *error)
     status = flush_cpus(live, pf_counters_cpus(live->counters), error);
     if (status < 0)
         return status;
-    status = pf_slots_drain(live->slots, live->survey.topology->cpu_count, live->harvested_ns);
+    status =
+        pf_slots_drain(live->slots, live->survey.hardware.topology->cpu_count, live->harvested_ns);
     return status < 0 ? fail_call(error, status, "read BPF's rows") : 0;
 }
 
@@ -253,7 +253,7 @@ static void read_totals(const struct live *live, uint64_t totals[PF_HEALTH_COUNT
 {
     memset(totals, 0, PF_HEALTH_COUNT * sizeof(*totals));
     totals[PF_HEALTH_SELF_CPU_NS] = (uint64_t)process_cpu_ns();
-    for (size_t cpu = 0; cpu < live->survey.topology->cpu_count; cpu++) {
+    for (size_t cpu = 0; cpu < live->survey.hardware.topology->cpu_count; cpu++) {
         const struct pf_abi_totals *own = &pf_tracer_cpu(live->tracer, (int)cpu)->totals;
 
         totals[PF_HEALTH_UNSEEN_SWITCHES] += own->unseen_switches;
@@ -389,7 +389,7 @@ static int start_placement(struct live *live, const struct pf_live_options *opti
     };
     int status;
 
-    if (!options->reads_placement || !*mount->directory || *mount->subtree)
+    if (!*mount->directory || *mount->subtree)
         return 0;
     status = pf_placement_new(&wanted, &live->placement, error);
     if (status == 0 && pf_placement_describe(live->placement, survey->schema) < 0)
@@ -402,7 +402,7 @@ static int start_sampler(struct live *live, const struct pf_live_options *option
 {
     struct pf_abi_config *config = &live->survey.config;
     const struct pf_sampler_options wanted = {
-        .host_root = options->host_root,
+        .host_root = options->hardware.root,
         .hz = options->sample_hz,
         .budget = options->budget * SAMPLER_BUDGET_SHARE,
         .hierarchy = config->hierarchy,
@@ -422,7 +422,7 @@ static int start_sampler(struct live *live, const struct pf_live_options *option
 static int start_companions(struct live *live, const struct pf_live_options *options,
                             struct pf_error *error)
 {
-    const struct pf_names_options names = {options->host_root, options->reads_runtime_configs};
+    const struct pf_names_options names = {options->hardware.root, options->reads_runtime_configs};
     const struct pf_survey *survey = &live->survey;
     int status = pf_names_new(&names, &live->names, error);
 
@@ -431,8 +431,8 @@ static int start_companions(struct live *live, const struct pf_live_options *opt
     if (status == 0)
         status = start_sampler(live, options, error);
     if (status == 0)
-        status =
-            pf_uncore_new(survey->plan, survey->topology, survey->schema, &live->uncore, error);
+        status = pf_uncore_new(survey->hardware.plan, survey->hardware.topology, survey->schema,
+                               &live->uncore, error);
     return status;
 }
 
@@ -440,14 +440,15 @@ static int start_collector(struct live *live, const struct pf_live_options *opti
                            struct pf_error *error)
 {
     struct pf_survey *survey = &live->survey;
-    size_t cpu_count = survey->topology->cpu_count;
+    size_t cpu_count = survey->hardware.topology->cpu_count;
     int status = pf_tracer_new(&survey->config, cpu_count, &live->tracer, error);
 
     if (status == 0 && options->follow_pid)
         status = pf_tracer_follow(live->tracer, options->follow_pid, error);
     if (status < 0)
         return status;
-    live->counters = pf_counters_new(survey->plan, &survey->layout, live->tracer, cpu_count);
+    live->counters =
+        pf_counters_new(survey->hardware.plan, &survey->layout, live->tracer, cpu_count);
     live->tally = pf_tally_new(&survey->layout);
     live->slots = pf_slots_new(live->tracer, live->tally, live->names, options->followed);
     if (!live->counters || !live->tally || !live->slots)
@@ -512,14 +513,16 @@ static int start_clock(struct live *live, struct pf_error *error)
 }
 
 /* Counters take descriptors on every CPU, which the usual soft limit of 1,024 does not allow. */
-static void raise_descriptor_limit(void)
+static int raise_descriptor_limit(struct pf_error *error)
 {
     struct rlimit limit;
 
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return 0;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    /* libbpf would take a failed probe for a feature that the kernel lacks. */
+    return limit.rlim_max < FEWEST_DESCRIPTORS ? fail_call(error, -EMFILE, "start") : 0;
 }
 
 static int start(struct live *live, const struct pf_live_options *options, struct pf_error *error)
@@ -551,8 +554,9 @@ int pf_live_new(const struct pf_live_options *options, struct pf_source **source
         return pf_fail_memory(error);
     live->source = (struct pf_source){.ops = &ops, .fd = -1};
     live->timer = -1;
-    raise_descriptor_limit();
-    status = start(live, options, error);
+    status = raise_descriptor_limit(error);
+    if (status == 0)
+        status = start(live, options, error);
     if (status < 0) {
         live_free(&live->source);
         return status;

@@ -6,7 +6,7 @@
 #define PF_USER_COLLECT_LIVE_H
 
 #include "user/host/cgroup_mount.h"
-#include "user/pmu/plan.h"
+#include "user/pmu/hardware.h"
 #include "user/source.h"
 
 #include <sys/types.h>
@@ -14,22 +14,12 @@
 #define PF_KIND_FOLLOWED "process" /* the label of a followed row */
 
 enum {
-    PF_LIVE_MAX_REPEATS = 64, /* of an option that may be given many times */
     PF_LIVE_MAX_SLOTS = 60000 /* cgroups, or tasks */
-};
-
-struct pf_live_list {
-    const char *items[PF_LIVE_MAX_REPEATS];
-    size_t count;
 };
 
 /* Strings are borrowed for the life of the source, and NULL unless given. */
 struct pf_live_options {
-    const char *events;
-    enum pf_profile profile;
-    const char *cpu_model;
-    struct pf_live_list definitions; /* SIGNAL=EVENT */
-    uint32_t reserved_counters;
+    struct pf_hardware_options hardware;
     double budget; /* the share of a CPU for reading counters; 0 is no limit */
     bool tasks;
     uint32_t max_cgroups;
@@ -37,12 +27,7 @@ struct pf_live_options {
     enum pf_hierarchy hierarchy;
     struct pf_cpuset excluded_cpus; /* neither counted nor interrupted */
     bool exclude_isolated;
-    struct pf_speed tiers[PF_TIER_COUNT];
-    struct pf_live_list node_tiers; /* NODE=TIER */
-    const char *calibration;
-    const char *host_root; /* "" unless given */
     bool reads_runtime_configs;
-    bool reads_placement;
     double placement_budget;   /* a share of one CPU; 0 is no limit */
     uint32_t sample_hz;        /* 0 for no sampling */
     bool avoids_counter_times; /* take the way of kernels without bpf_perf_event_read_value */

@@ -11,23 +11,6 @@ enum {
     SPARE_PLACES = 4 /* for LLCs whose CPUs are all offline at the start */
 };
 
-static int describe_host(struct pf_survey *survey, const struct pf_live_options *options,
-                         struct pf_error *error)
-{
-    struct pf_host *host = &survey->schema->host;
-    int status;
-
-    /* A container's own sysfs shows the same hardware, so the host's need not be mounted. */
-    survey->root = pf_sysfs_exists("%s/sys/devices/system/cpu/online", options->host_root)
-                       ? options->host_root
-                       : "";
-    host->has_wall_clock = true;
-    status = pf_topology_new(survey->root, host, &survey->topology, error);
-    for (size_t i = 0; status == 0 && i < options->node_tiers.count; i++)
-        status = pf_topology_set_node_tier(host, options->node_tiers.items[i], error);
-    return status;
-}
-
 static int add_kernel_columns(struct pf_schema *schema)
 {
     static const enum pf_signal signals[] = {PF_SIG_CPU_NS, PF_SIG_PAGE_FAULTS,
@@ -44,32 +27,15 @@ static int plan_events(struct pf_survey *survey, const struct pf_live_options *o
                        struct pf_error *error)
 {
     struct pf_schema *schema = survey->schema;
-    struct pf_calibration *calibration = NULL;
-    int status = pf_calibration_load(options->calibration, schema, &calibration, error);
-    const struct pf_plan_request request = {
-        .root = survey->root,
-        .topology = survey->topology,
-        .calibration = calibration,
-        .profile = options->profile,
-        .cpu = options->cpu_model,
-        .events = options->events,
-        .definitions = options->definitions.items,
-        .definition_count = options->definitions.count,
-        .reserved_counters = options->reserved_counters,
-    };
+    int status = add_kernel_columns(schema) < 0 ? pf_fail_memory(error) : 0;
 
-    if (status == 0 && add_kernel_columns(schema) < 0)
-        status = pf_fail_memory(error);
+    schema->host.has_wall_clock = true;
     survey->layout.first_column = (int)schema->columns[PF_SCOPE_CORE].count;
     if (status == 0)
-        status = pf_plan_new(&request, schema, &survey->plan, error);
-    pf_calibration_free(calibration);
-    if (status < 0)
-        return status;
-    for (int tier = 0; tier < PF_TIER_COUNT; tier++)
-        pf_speed_adopt(&schema->host.tiers[tier], &options->tiers[tier]);
-    pf_counters_lay_out(survey->plan, schema, &survey->layout);
-    return 0;
+        status = pf_hardware_init(&survey->hardware, &options->hardware, schema, error);
+    if (status == 0)
+        pf_counters_lay_out(survey->hardware.plan, schema, &survey->layout);
+    return status;
 }
 
 static int choose_hierarchy(struct pf_survey *survey, const struct pf_live_options *options,
@@ -81,7 +47,7 @@ static int choose_hierarchy(struct pf_survey *survey, const struct pf_live_optio
     struct pf_check check;
     char text[sizeof(check.detail) + sizeof(check.fix) + 2];
 
-    pf_cgroup_mounts_find(options->host_root, &survey->mounts);
+    pf_cgroup_mounts_find(options->hardware.root, &survey->mounts);
     survey->hierarchy = is_auto ? pf_cgroup_mounts_legacy(&survey->mounts) : options->hierarchy;
     if (!is_auto && !survey->mounts.of[survey->hierarchy].exists)
         return pf_fail(error, EINVAL,
@@ -104,10 +70,10 @@ static int exclude_cpus(struct pf_survey *survey, const struct pf_live_options *
     struct pf_cpuset tickless, wanted;
     char list[256], text[sizeof(list) + 64];
 
-    pf_sysfs_cpus(&tickless, "%s/sys/devices/system/cpu/nohz_full", survey->root);
-    PF_FOR_EACH_CPU (cpu, &survey->topology->possible) {
-        bool is_isolated =
-            pf_cpuset_has(&survey->topology->isolated, cpu) || pf_cpuset_has(&tickless, cpu);
+    pf_sysfs_cpus(&tickless, "%s/sys/devices/system/cpu/nohz_full", survey->hardware.root);
+    PF_FOR_EACH_CPU (cpu, &survey->hardware.topology->possible) {
+        bool is_isolated = pf_cpuset_has(&survey->hardware.topology->isolated, cpu) ||
+                           pf_cpuset_has(&tickless, cpu);
 
         if (pf_cpuset_has(&options->excluded_cpus, cpu) ||
             (options->exclude_isolated && is_isolated))
@@ -125,7 +91,7 @@ static int exclude_cpus(struct pf_survey *survey, const struct pf_live_options *
 
 static void lay_out_places(struct pf_survey *survey)
 {
-    const struct pf_topology *topology = survey->topology;
+    const struct pf_topology *topology = survey->hardware.topology;
     struct pf_row_layout *layout = &survey->layout;
     size_t sockets = survey->schema->host.sockets;
     size_t places = topology->llc_count > sockets ? topology->llc_count : sockets;
@@ -167,9 +133,7 @@ int pf_survey_take(struct pf_survey *survey, const struct pf_live_options *optio
     survey->schema = pf_schema_new(PF_ORIGIN_LIVE);
     if (!survey->schema)
         return pf_fail_memory(error);
-    status = describe_host(survey, options, error);
-    if (status == 0)
-        status = plan_events(survey, options, error);
+    status = plan_events(survey, options, error);
     if (status == 0)
         status = choose_hierarchy(survey, options, error);
     if (status == 0)
@@ -182,8 +146,7 @@ int pf_survey_take(struct pf_survey *survey, const struct pf_live_options *optio
 
 void pf_survey_release(struct pf_survey *survey)
 {
-    pf_plan_free(survey->plan);
-    pf_topology_free(survey->topology);
+    pf_hardware_free(&survey->hardware);
     pf_schema_unref(survey->schema);
 }
 
@@ -191,18 +154,18 @@ int pf_survey_refresh(struct pf_survey *survey, struct pf_error *error)
 {
     struct pf_host unused = {0};
     struct pf_topology *topology;
-    int status = pf_topology_new(survey->root, &unused, &topology, error);
+    int status = pf_topology_new(survey->hardware.root, &unused, &topology, error);
 
     if (status < 0)
         return status;
-    pf_topology_free(survey->topology);
-    survey->topology = topology;
+    pf_topology_free(survey->hardware.topology);
+    survey->hardware.topology = topology;
     return 0;
 }
 
 uint32_t pf_survey_place(struct pf_survey *survey, int cpu)
 {
-    const struct pf_cpu *where = &survey->topology->cpus[cpu];
+    const struct pf_cpu *where = &survey->hardware.topology->cpus[cpu];
     struct pf_row_layout *layout = &survey->layout;
     uint32_t place = 0;
 
@@ -216,8 +179,8 @@ uint32_t pf_survey_place(struct pf_survey *survey, int cpu)
 
 void pf_survey_wanted_cpus(const struct pf_survey *survey, struct pf_cpuset *cpus)
 {
-    if (pf_sysfs_cpus(cpus, "%s/sys/devices/system/cpu/online", survey->root) < 0)
-        *cpus = survey->topology->online;
+    if (pf_sysfs_cpus(cpus, "%s/sys/devices/system/cpu/online", survey->hardware.root) < 0)
+        *cpus = survey->hardware.topology->online;
     for (size_t i = 0; i < PF_LENGTH(cpus->words); i++)
-        cpus->words[i] &= survey->topology->possible.words[i] & ~survey->excluded.words[i];
+        cpus->words[i] &= survey->hardware.topology->possible.words[i] & ~survey->excluded.words[i];
 }

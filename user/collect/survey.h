@@ -6,10 +6,8 @@
 #include "user/collect/tally.h"
 
 struct pf_survey {
-    const char *root; /* of sysfs */
     struct pf_schema *schema;
-    struct pf_topology *topology;
-    struct pf_plan *plan;
+    struct pf_hardware hardware;
     struct pf_cgroup_mounts mounts;
     enum pf_hierarchy hierarchy; /* the v1 hierarchy if there is one to go by, else v2 */
     struct pf_cpuset excluded;
