@@ -3,8 +3,8 @@
 /** @typedef {{victim: Tenant, culprit: Tenant, stage: string, slowdown: Figure, evidence?: string}} Pair */
 
 const PAIR_FLOOR = 0.05;
-const MOST_VICTIMS = 10;
-const MOST_CULPRITS = 6;
+const MOST_VICTIMS = 6;
+const MOST_CULPRITS = 4;
 
 /** Each pair's mean while its victim ran, at the stage with most of it. @param {View} view @param {NonNullable<Span>} span @returns {Pair[]} */
 function pairsInRange({ report, tenants, grievances }, { from, to }) {
@@ -57,8 +57,8 @@ function blameMatrix(view, pairs) {
   }, showFigure(pair.slowdown, 'fraction'), h('small', {}, term(pair.stage)))
     : h('span', { class: 'unavailable', title: 'less than 5%' }, '·');
   return [
-    grid([h('span', { class: 'hint' }, 'slowed ↓  by →'), ...culprits.map((culprit) => tenantLink(view, culprit))],
-      victims.map((victim) => [tenantLink(view, victim), ...culprits.map((culprit) =>
+    grid([h('span', { class: 'hint' }, 'victim ↓ · culprit →'), ...culprits.map((culprit) => rowLink(culprit, view.span))],
+      victims.map((victim) => [rowLink(victim, view.span), ...culprits.map((culprit) =>
         cell(theirs.find((pair) => pair.victim === victim && pair.culprit === culprit)))]), 'matrix'),
     hidden > 0 && h('p', { class: 'hint' }, `And ${counted(hidden, 'more pair')}: choose a container to see its own.`),
     evidence,
@@ -72,7 +72,7 @@ function blameCard(view) {
     return null;
   const isHidden = episodesInView(view).some((episode) => episode.cause === 'neighbour');
   return card('blame', 'Who slows whom',
-    pairs.length > 0 && 'How much longer a container\'s work takes than without that neighbour. Choose a cell for its evidence.',
+    pairs.length > 0 && 'Extra time that a neighbour costs. Choose a cell for its evidence.',
     pairs.length > 0 ? blameMatrix(view, pairs) : h('p', {},
       view.tenant ? 'It neither slows a neighbour nor is slowed by one,' : 'No container slows another',
       ' by 5% or more on average over this time.', isHidden && ' Choose an episode to see who did while it lasted.'));

@@ -66,7 +66,7 @@ function provenance({ source, host, health, notes }) {
   const machine = [host.cpu_name, host.sockets && counted(host.sockets, 'socket'), host.cpus && counted(host.cpus, 'CPU'),
     host.kernel && `kernel ${host.kernel}`].filter(Boolean).join(', ');
   const lines = [
-    `${SOURCES[source]} ${machine}${machine && '.'}`,
+    SOURCES[source], machine && `Host: ${machine}.`,
     health?.coverage && `Counters were read for ${formatValue(health.coverage, 'fraction')} of the CPU time.`,
     health && `pfbpf's process took ${formatValue(health.self_cpus ?? NaN, 'fraction')} of one CPU.` +
       (health.losses.length ? '' : ' Nothing was lost.'),
@@ -79,7 +79,7 @@ function provenance({ source, host, health, notes }) {
 /** @param {Head} head @param {Child[]} body @returns {HTMLElement} */
 function aboutCard(head, ...body) {
   return card('about', 'About these figures', null,
-    h('p', {}, 'A plain figure is measured, ', h('b', {}, '~'), ' marks an estimate, and ', h('b', {}, 'n/a'),
+    h('p', {}, 'A plain figure is measured, ', h('b', {}, '≈'), ' marks an estimate, and ', h('b', {}, 'n/a'),
       ' what is unavailable. Point at a figure for the reason, or open “Metrics”.'),
     body,
     fold('glossary', 'Words', h('dl', { class: 'labels' }, [

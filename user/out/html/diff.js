@@ -31,11 +31,6 @@ function growth(a, b) {
     : { ...total([a, b]), value: a.value === 0 ? 0 : b.value / a.value - 1 };
 }
 
-/** @param {Change} row @returns {HTMLElement} */
-function changeLink(row) {
-  return h('a', { class: 'name', href: addressOf(row, null), title: row.entity.path }, row.entity.name);
-}
-
 /** The change in CPUs' worth of time. @param {Change} row @returns {number} */
 function weightOf(row) {
   return Math.abs(changeOf(row).value) * (sideFigure(row.a, 'cpus').value || 1e-3);
@@ -66,10 +61,10 @@ function changeVerdict(diff, rows, chosen, focus) {
     h('h1', {}, headline),
     h('div', { class: 'facts' },
       shortList('Where the change arises', parts.map(({ stage, figure }) => [h('span', {}, term(stage)), showFigure(figure, 'fraction', true)])),
-      !chosen && shortList('Who changed', others.map((row) => [changeLink(row), showFigure(changeOf(row), 'fraction', true)])),
+      !chosen && shortList('Who changed', others.map((row) => [rowLink(row), showFigure(changeOf(row), 'fraction', true)])),
       ...['a', 'b'].map((side) => !chosen && shortList(`Only in ${side.toUpperCase()}, in CPUs`,
         rows.filter((row) => !(side === 'a' ? row.b : row.a))
-          .map((row) => [changeLink(row), showFigure(sideFigure(row.a ?? row.b, 'cpus'), 'number')])))));
+          .map((row) => [rowLink(row), showFigure(sideFigure(row.a ?? row.b, 'cpus'), 'number')])))));
 }
 
 /** Bars that go left for cycles saved and right for cycles lost. @param {Change[]} rows @returns {Child} */
@@ -84,7 +79,7 @@ function changesCard(rows) {
     partsOf(row).some((part) => part.stage === stage && Math.abs(part.figure.value) >= 0.002)));
   return rows.length > 0 && card('changes', 'Change in cycles, by stage',
     'As a share of A\'s cycles: lost to the right of the line, saved to the left.',
-    h('div', { class: 'bars' }, rows.map((row) => [h('span', { class: 'label' }, changeLink(row)),
+    h('div', { class: 'bars' }, rows.map((row) => [h('span', { class: 'label' }, rowLink(row)),
       h('span', { class: 'bar signed' }, half(row, -1, saved), half(row, 1, lost)), showFigure(changeOf(row), 'fraction', true)])),
     h('div', { class: 'legend' }, used.map((stage) => swatch(stage, term(stage)))));
 }
@@ -152,7 +147,7 @@ function openDiff(diff, rows) {
       changesCard(chosen ? weighty.filter((row) => row === chosen) : weighty.slice(0, MOST_BARS)),
       h('div', { class: 'columns' }, focus && beforeAndAfterCard(diff, focus), tierChangesCard(diff, hosts)),
       pathsCard(subjects.flatMap((subject, i) => subject ? [{ title: 'AB'[i], flows: flowsOf(subject, null) }] : [])),
-      tableCard(diff, rows, changeColumns(diff), chosen, changeLink),
+      tableCard(diff, rows, changeColumns(diff), chosen, rowLink),
       aboutCard(diff, h('h3', {}, 'A'), provenance(diff.a), h('h3', {}, 'B'), provenance(diff.b)),
     ];
   };

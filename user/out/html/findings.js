@@ -7,6 +7,8 @@ const CAUSES = {
   unknown: 'cause unknown',
 };
 const HURT_FLOOR = 0.1;
+/** After the ranks of struct pf_episode. */
+const UNHURT = 3;
 
 /**
  * @typedef {object} Lead what the page says first
@@ -26,10 +28,10 @@ function episodesInView(view) {
     (episode) => share(episode) * episode.lost_cpu_s).sort((a, b) => a.rank - b.rank);
 }
 
-/** As an episode's. @param {Tenant | undefined} tenant @returns {number} */
+/** The rank that its episode would have. @param {Tenant | undefined} tenant @returns {number} */
 function gravity(tenant) {
   if (!tenant || tenant.cause === 'none')
-    return 3;
+    return UNHURT;
   if (tenant.cause === 'neighbour')
     return tenant.role === 'culprit' ? 2 : 0;
   return tenant.cause === 'far_memory' ? 2 : 1;
@@ -51,16 +53,12 @@ function quietRangeWords({ report, tenant }) {
 function leadOf(view) {
   const { report, span } = view, [episode] = episodesInView(view);
   const tenant = view.tenant ?? view.tenants[report.worst ?? -1];
-  const rank = span ? 3 : gravity(tenant);
+  const rank = span ? UNHURT : gravity(tenant);
   if (episode && episode.rank < rank)
     return { words: episode.words, tone: episode.rank ? 'warn' : 'bad', tenant: view.tenants[episode.tenant], episode };
-  const tone = ['bad', 'warn', 'warn', report.blind_reason ? 'blind' : 'good'][rank];
+  const isBlind = report.blind_reason || span && report.episodes_dropped;
+  const tone = ['bad', 'warn', 'warn', isBlind ? 'blind' : 'good'][rank];
   return span ? { words: quietRangeWords(view), tone } : { words: (view.tenant ?? report).words, tone, tenant };
-}
-
-/** @param {View} view @param {Tenant} tenant @returns {HTMLElement} */
-function tenantLink(view, tenant) {
-  return h('a', { class: 'name', href: addressOf(tenant, view.span), title: tenant.entity.path }, tenant.entity.name);
 }
 
 /** @param {string} title @param {Child[]} body @returns {HTMLElement} */
@@ -77,7 +75,7 @@ function shortList(title, rows) {
 
 /** @param {View} view @param {string} title @param {string} name @param {Tenant[]} tenants @param {Span} span @returns {Child} */
 function tenantList(view, title, name, tenants, span) {
-  return shortList(title, tenants.map((tenant) => [tenantLink(view, tenant),
+  return shortList(title, tenants.map((tenant) => [rowLink(tenant, view.span),
     showFigure(tenant.subject.figure(name, span), tenant.subject.field(name).unit)]));
 }
 
@@ -86,26 +84,38 @@ function whoList(view, lead) {
   const { tenant } = view;
   if (tenant)
     return shortList('Whom it slows', pairsInView(view).filter((pair) => pair.culprit === tenant)
-      .map((pair) => [tenantLink(view, pair.victim), showFigure(pair.slowdown, 'fraction')]));
+      .map((pair) => [rowLink(pair.victim, view.span), showFigure(pair.slowdown, 'fraction')]));
   const span = view.span ?? (lead.episode ? spanOf(view, lead.episode.begin_ms, lead.episode.end_ms) : null);
-  /** @param {Tenant} one @returns {number} */
-  const harm = (one) => {
-    const slowdown = one.subject.size('slowdown', span);
-    if (one === lead.tenant)
-      return Infinity;
-    return slowdown < HURT_FLOOR ? 0 : one.subject.size('cpus', span) * slowdown / (1 + slowdown);
+  const name = lead.tone === 'bad' ? 'neighbour_slowdown' : 'slowdown';
+  /** The CPUs that it loses, less those that it costs others. @param {Tenant} one @returns {number} */
+  const loss = ({ subject }) => {
+    const slowdown = subject.size(name, span);
+    return slowdown < HURT_FLOOR ? 0
+      : subject.size('cpus', span) * slowdown / (1 + slowdown) - subject.size('harm_cpus', span);
   };
-  const slowed = ranked(view.shown, harm);
-  const hurt = slowed.filter((one) => lead.tone !== 'bad' || one === lead.tenant || gravity(one) !== 2);
-  if (lead.tenant)
-    return tenantList(view, 'Who is slowed', 'slowdown', hurt, span);
+  if (lead.episode || gravity(lead.tenant) < UNHURT)
+    return tenantList(view, 'Who is slowed', name, ranked(view.shown, (one) => one === lead.tenant ? Infinity : loss(one)), span);
   return tenantList(view, 'Busiest, in CPUs', 'cpus',
     ranked(view.shown, (one) => one.subject.size('cpus', span)).slice(0, 4), span);
 }
 
 /** @param {string} line of a verdict @returns {string} */
 function withoutLabel(line) {
-  return line.replace(/^(cause|try|why): /, '');
+  return line.replace(/^(cause|try|why): /, '').replace(/^nobody: /, 'not a neighbour: ');
+}
+
+/** A mean over the window understates what lasted for a part of it. @param {View} view @param {Lead} lead @returns {Child} */
+function whileItLasted(view, { tenant, episode: leading }) {
+  const episode = leading ?? episodesInView({ ...view, tenant }).find(({ cause }) => cause === tenant?.cause);
+  if (!tenant || !episode || view.span)
+    return null;
+  const [beginMs, endMs] = spanTimes(view);
+  const mean = tenant.subject.figure('slowdown');
+  return episode.end_ms - episode.begin_ms < 0.9 * (endMs - beginMs) && h('p', { id: 'lasted' },
+    leading ? 'A mean over the whole window hides this. '
+      : [`That is a mean over the window. From ${formatSpan(view.report.window, episode.begin_ms, episode.end_ms)} it was `,
+        h('b', {}, formatFigure({ ...mean, value: episode.slowdown }, 'fraction')), '. '],
+    h('a', { href: addressOf(view.tenant, spanOf(view, episode.begin_ms, episode.end_ms)) }, 'Show that stretch'));
 }
 
 /** @param {View} view @param {Lead} lead @returns {HTMLElement} */
@@ -115,16 +125,22 @@ function verdictCard(view, lead) {
   const kicker = episode
     ? `Worst episode: ${formatSpan(stretch, episode.begin_ms, episode.end_ms)}, as seen at ${formatTime(stretch, episode.worded_ms)}`
     : view.span ? 'In this range' : 'Over the whole window';
+  const isSimulated = stretch.source === 'simulated';
+  const advice = words.advice || (lead.tone === 'blind' && view.report.blind_reason && stretch.source === 'live' &&
+    'run “pfbpf doctor” on the host to see what it can count');
   const isNamed = view.tenants.some((tenant) => words.headline.startsWith(tenant.entity.name));
   return h('section', { id: 'verdict', class: `card ${lead.tone}` },
-    h('p', { class: 'kicker' }, kicker, stretch.source === 'simulated' && ' · simulated'),
+    h('p', { class: 'kicker' }, kicker, isSimulated && ' · simulated'),
     h('h1', {}, isNamed ? words.headline : capitalized(words.headline)),
+    whileItLasted(view, lead),
     h('div', { class: 'facts' },
-      whoList(view, lead),
+      lead.tone !== 'blind' && whoList(view, lead),
       cause && fact(lead.tone === 'bad' ? 'By whom' : 'Why', h('p', {}, cause),
         confidence && h('p', { class: 'hint' }, confidence)),
-      words.advice && fact('What to try', h('p', {}, withoutLabel(words.advice)))),
-    words.paragraphs.length > 0 &&
+      advice && fact('What to try', h('p', {}, withoutLabel(advice))),
+      lead.tone === 'blind' && whoList(view, lead)),
+    // Of a simulated host, the last paragraph says only that.
+    words.paragraphs.length > Number(isSimulated) &&
       fold('evidence', 'Evidence and other remedies', words.paragraphs.map((text) => h('p', {}, text))));
 }
 
@@ -133,7 +149,7 @@ function episodeRow(view, episode) {
   const span = spanOf(view, episode.begin_ms, episode.end_ms);
   const slowdown = { value: episode.slowdown, basis: 'estimated', reason: 'the mean over the episode' };
   return h('li', {}, h('a', { href: addressOf(view.tenants[episode.tenant], span), title: episode.words.cause },
-    h('span', { class: 'name' }, view.tenants[episode.tenant].entity.name),
+    h('span', { class: 'name' }, shortened(view.tenants[episode.tenant].entity.name)),
     h('span', {}, showFigure(slowdown, 'fraction'), ` slower, ${CAUSES[episode.cause] ?? episode.cause}`),
     h('span', { class: 'when' }, formatSpan(view.report.window, episode.begin_ms, episode.end_ms),
       ` (${formatDuration(episode.end_ms - episode.begin_ms)})`)));
@@ -144,7 +160,7 @@ function episodesCard(view) {
   const rows = episodesInView(view).map((episode) => episodeRow(view, episode));
   const { episodes_dropped: dropped } = view.report;
   return rows.length > 0 && card('episodes', 'Episodes',
-    ['Stretches in which one container was slowed, the gravest first. Choose one to zoom in.',
+    ['Who was slowed and when, the gravest first. Choose one to zoom in.',
       dropped > 0 && ` The page leaves out ${counted(dropped, 'lesser one')}.`],
     h('ul', { class: 'episodes' }, rows.slice(0, 5)),
     rows.length > 5 && fold('more-episodes', `${rows.length - 5} more`, h('ul', { class: 'episodes' }, rows.slice(5))));

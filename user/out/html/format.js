@@ -1,4 +1,5 @@
-// Figures, times and the names of things as text. An estimate starts with "~", as in the terminal.
+// Figures, times and the names of things as text. An estimate starts with "≈", as a small "~"
+// looks like a minus.
 
 /** @type {Record<string, string>} */
 const TERMS = {
@@ -8,7 +9,7 @@ const TERMS = {
   core: 'Core', other: 'Unexplained',
   demand_read: 'Reads', rfo: 'Reads to write', write: 'Writes', hardware_prefetch: 'HW prefetch',
   software_prefetch: 'SW prefetch',
-  slowdown: 'Slowdown', cpus: 'CPUs busy', cpi: 'Cycles per instruction', harm_cpus: 'Harm, in CPUs',
+  slowdown: 'Slowdown, main cause', cpus: 'CPUs busy', cpi: 'Cycles per instruction', harm_cpus: 'Harm to others, in CPUs',
   page_faults_per_s: 'Page faults', context_switches_per_s: 'Context switches',
   run_queue_share: 'Waiting for a CPU', throttled_share: 'Throttled', stall_share: 'Stalled',
   llc_mpki: 'LLC misses per 1,000', memory_bytes_per_s: 'Memory reads',
@@ -31,6 +32,12 @@ function term(name) {
 /** @param {string} text @returns {string} */
 function capitalized(text) {
   return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** Without its middle, if it is long. @param {string} name @returns {string} */
+function shortened(name) {
+  const letters = [...name];
+  return letters.length > 56 ? `${letters.slice(0, 30).join('')}…${letters.slice(-24).join('')}` : name;
 }
 
 /** @param {number} count @param {string} noun @returns {string} */
@@ -79,7 +86,7 @@ function formatValue(value, unit) {
 function formatFigure(figure, unit, signed = false) {
   const text = formatValue(figure.value, unit);
   const plus = signed && figure.value > 0 && parseFloat(text) !== 0;
-  return (figure.basis === 'estimated' ? '~' : '') + (plus ? '+' : '') + text;
+  return (figure.basis === 'estimated' ? '≈' : '') + (plus ? '+' : '') + text.replace('-', '−');
 }
 
 /** @param {Figure} figure @returns {string} */
@@ -105,6 +112,11 @@ function formatDuration(ms) {
   return `${Math.floor(seconds / size)}${name}${rest ? ` ${rest}${next[0]}` : ''}`;
 }
 
+/** @param {Stretch} stretch @returns {boolean} */
+function spansDays(stretch) {
+  return stretch.end_ms - stretch.begin_ms > 23 * 3600e3;
+}
+
 /**
  * In UTC, or from the start on a host with no wall clock.
  * @param {Stretch} stretch @param {number} ms @param {number} grainMs @returns {string}
@@ -113,7 +125,7 @@ function formatTime(stretch, ms, grainMs = 1000) {
   if (!stretch.window.begin)
     return `+${Number((ms / 1000).toFixed(3))}s`;
   const iso = new Date(ms).toISOString();
-  const date = stretch.end_ms - stretch.begin_ms > 86400e3 ? `${iso.slice(5, 10)} ` : '';
+  const date = spansDays(stretch) ? `${iso.slice(5, 10)} ` : '';
   return date + iso.slice(11, grainMs >= 60000 ? 16 : grainMs >= 1000 ? 19 : 23);
 }
 

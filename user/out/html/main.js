@@ -15,6 +15,12 @@ function addressOf(row, span) {
   return `#row=${row?.id ?? 'all'}${span ? `&from=${span.from}&to=${span.to}` : ''}`;
 }
 
+/** @param {Listed} row @param {Span} span @returns {HTMLElement} */
+function rowLink(row, span = null) {
+  const { name, path } = row.entity;
+  return h('a', { class: 'name', href: addressOf(row, span), title: `${name}\n${path}` }, h('bdi', {}, shortened(name)));
+}
+
 /** @param {Stretch} stretch @returns {string} */
 function describeStretch({ host, source }) {
   return `${host.name ?? 'host'} (${source})`;
@@ -27,8 +33,8 @@ function masthead(stretches) {
       const gapsMs = stretch.end_ms - stretch.begin_ms - 1000 * stretch.window.duration_s;
       return h('p', {}, h('b', {}, stretches.length > 1 && `${'AB'[i]}: `, stretch.host.name ?? 'host'),
         stretch.host.cpu && ` (${stretch.host.cpu})`,
-        ` · ${stretch.window.begin?.slice(0, 10) ?? ''} ${formatSpan(stretch, stretch.begin_ms, stretch.end_ms)}`,
-        gapsMs >= 1000 && `, with ${formatDuration(gapsMs)} of gaps`,
+        ` · ${stretch.window.begin?.slice(0, spansDays(stretch) ? 5 : 11).replace('T', ' ') ?? ''}${formatSpan(stretch, stretch.begin_ms, stretch.end_ms)}`,
+        ` (${formatDuration(1000 * stretch.window.duration_s)}`, gapsMs >= 1000 && `, and ${formatDuration(gapsMs)} of gaps`, ')',
         h('span', { class: `tag ${stretch.source}`, title: SOURCES[stretch.source] }, stretch.source));
     })));
 }

@@ -59,7 +59,7 @@ function tenantsTable(view) {
     figure: (/** @type {Tenant} */ { subject }) => subject.figure(name, view.span),
   }));
   return tableCard(view.report, view.shown, columns, view.tenant, (tenant) =>
-    [tenantLink(view, tenant), !view.span && tenant.role !== 'none' && h('span', { class: `tag ${tenant.role}` }, tenant.role)]);
+    [rowLink(tenant, view.span), !view.span && tenant.role !== 'none' && h('span', { class: `tag ${tenant.role}` }, tenant.role)]);
 }
 
 /** @param {View} view @returns {Child} */

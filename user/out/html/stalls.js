@@ -50,8 +50,8 @@ function stallsCard(view) {
   const weight = ({ subject }) => subject.size('stall_share', view.span) * subject.size('cpus', view.span) *
     (1 + 20 * subject.size('slowdown', view.span));
   const all = view.tenant ? ownLadders(view, view.tenant) : ranked(view.shown, weight).slice(0, MOST_BARS)
-    .map((tenant) => ({ label: tenantLink(view, tenant), stages: stagesOf(tenant.subject, view.span) }));
+    .map((tenant) => ({ label: rowLink(tenant, view.span), stages: stagesOf(tenant.subject, view.span) }));
   const ladders = all.filter(({ stages }) => stages.some(known));
   return ladders.length > 0 && card('stalls', 'Where cycles wait',
-    'The share of CPU cycles stalled at each stage, from the nearest cache to the farthest memory.', stallBars(ladders));
+    'The share of CPU cycles stalled at each stage, the nearest first.', stallBars(ladders));
 }

@@ -2,10 +2,10 @@
 
 /** @template T @typedef {{id: string, title: string, help: ?string, unit: string, signed?: boolean, extra?: boolean, figure: (row: T) => Figure}} Column */
 
-const MAIN_COLUMNS = ['slowdown', 'harm_cpus', 'cpus', 'cpi', 'stall_share', 'memory_bytes_per_s', 'cxl_bytes_per_s',
+const MAIN_COLUMNS = ['neighbour_slowdown', 'slowdown', 'harm_cpus', 'cpus', 'cpi', 'stall_share', 'memory_bytes_per_s', 'cxl_bytes_per_s',
   'memory_latency_ns', 'cxl_resident_bytes', 'run_queue_share', 'throttled_share', 'page_faults_per_s',
   'context_switches_per_s', 'dram_resident_bytes'];
-const MOST_COLUMNS = 10;
+const MOST_COLUMNS = 11;
 const FIRST_ROWS = 15;
 
 const tableState = { sort: '', descending: true, search: '', allColumns: false, allRows: false };

@@ -21,7 +21,9 @@ function loadChart({ host, span, report }, tier) {
   if (points.length === 0)
     return h('p', { class: 'hint' }, `No chart: ${host.figure(`${tier.name}.latency`).reason ?? 'no bandwidth is known'}.`);
   const isChosen = (/** @type {{step: number}} */ { step }) => !span || step >= span.from && step < span.to;
-  const right = 1.05 * Math.max(tier.peak ?? 0, ...points.map(({ x }) => x));
+  const busiest = Math.max(...points.map(({ x }) => x));
+  const peak = tier.peak !== null && tier.peak < 4 * busiest ? tier.peak : null;
+  const right = 1.05 * Math.max(peak ?? 0, busiest);
   const top = 1.1 * Math.max(tier.idle_ns ?? 0, ...points.map(({ y }) => y));
   /** @param {any} item @returns {string} */
   const label = ({ raw }) => `${formatTime(report.window, report.steps[raw.step][0])}: ` +
@@ -32,7 +34,7 @@ function loadChart({ host, span, report }, tier) {
       { data: points.filter(isChosen), backgroundColor: `${paint(tier.name)}a0`, borderWidth: 0, pointRadius: 3 },
       { data: points.filter((point) => !isChosen(point)), backgroundColor: `${paint('faint')}50`, borderWidth: 0, pointRadius: 2 },
       { ...limit, data: tier.idle_ns === null ? [] : [0, right].map((x) => ({ x, y: tier.idle_ns })) },
-      { ...limit, data: tier.peak === null ? [] : [0, top].map((y) => ({ x: tier.peak, y })) },
+      { ...limit, data: peak === null ? [] : [0, top].map((y) => ({ x: peak, y })) },
     ];
     const tooltip = { filter: (/** @type {any} */ item, /** @type {number} */ i) => item.datasetIndex < 2 && i < 4, callbacks: { label } };
     const options = { scales: { x: valueAxis('bytes_per_s'), y: valueAxis('ns') }, plugins: { tooltip } };
@@ -54,15 +56,16 @@ function tierFigure(view, tier) {
     loadChart(view, tier), h('p', { class: 'hint' }, capitalized(tierLimits(tier))));
 }
 
-/** @param {Stretch} stretch @param {Subject} host @returns {Tier[]} */
+/** Those that were seen in use. @param {Stretch} stretch @param {Subject} host @returns {Tier[]} */
 function countedTiers(stretch, host) {
-  return stretch.tiers.filter(({ name }) => known(host.figure(`${name}.read`)) || known(host.figure(`${name}.latency`)));
+  return stretch.tiers.filter(({ name }) => host.size(`${name}.read`) > 0 ||
+    !known(host.figure(`${name}.read`)) && known(host.figure(`${name}.latency`)));
 }
 
 /** @param {View} view @returns {Child} */
 function tiersCard(view) {
   const tiers = countedTiers(view.report.window, view.host);
   return tiers.length > 0 && card('tiers', 'Latency against bandwidth',
-    'The whole host, a dot for each step. Latency climbs as a tier fills; dashed lines are its unloaded latency and its peak.',
+    'The whole host, a dot for each step. Latency climbs as a tier fills; dashed lines are its unloaded latency and, if near, its peak.',
     h('div', { class: 'tiers' }, tiers.map((tier) => tierFigure(view, tier))));
 }

@@ -45,15 +45,16 @@ function tenantsPlot(view, name, colored) {
       colored[free] = entity.path;
       taken.add(free);
     }
-    return { label: entity.name, color: `tenant-${colored.indexOf(entity.path)}`, subject, name };
+    return { label: shortened(entity.name), color: `tenant-${colored.indexOf(entity.path)}`, subject, name };
   });
   return { title: term(name), lines };
 }
 
 /** @param {View} view @param {string} title @param {Subject} subject @param {string} suffix @returns {Plot} */
 function tiersPlot(view, title, subject, suffix) {
-  const lines = view.report.window.tiers.map(({ name }) =>
-    ({ label: term(name), color: name, subject, name: name + suffix }));
+  const lines = view.report.window.tiers
+    .filter(({ name }) => (subject === view.host ? subject.figure(`${name}.read`) : subject.figure(name + suffix)).value !== 0)
+    .map(({ name }) => ({ label: term(name), color: name, subject, name: name + suffix }));
   return { title, lines };
 }
 
@@ -61,8 +62,9 @@ function tiersPlot(view, title, subject, suffix) {
 function plotsOf(view) {
   const { tenant, host } = view, colored = /** @type {string[]} */ ([]);
   const of = (/** @type {string} */ name) => () => tenantsPlot(view, name, colored);
+  const isBlamed = leadOf({ ...view, span: null }).tone === 'bad';
   const candidates = [
-    of('slowdown'),
+    of(isBlamed ? 'neighbour_slowdown' : 'slowdown'),
     ...tenant ? [
       of('cpi'),
       () => tiersPlot(view, 'Reads from memory', tenant.subject, '_bytes_per_s'),
@@ -101,7 +103,7 @@ function timeAxis(view) {
   let grainMs = 1000;
   /** @param {any} axis @returns {void} */
   const afterBuildTicks = (axis) => {
-    const leastMs = (max - min) / Math.max(2, (axis.chart.width - 70) / 85);
+    const leastMs = (max - min) / Math.max(2, (axis.chart.width - 70) / (spansDays(view.report.window) ? 110 : 85));
     grainMs = TICKS_MS.find((ms) => ms >= leastMs) ?? leastMs;
     axis.ticks = [];
     for (let tick = Math.ceil(min / grainMs); tick * grainMs <= max && axis.ticks.length < 30; tick++)
@@ -221,7 +223,9 @@ function phaseStrip(view) {
   /** @param {number} beginMs @param {number} endMs @returns {string} */
   const place = (beginMs, endMs) =>
     `left:${100 * (beginMs - firstMs) / (lastMs - firstMs)}%;width:${100 * (endMs - beginMs) / (lastMs - firstMs)}%`;
-  const links = phases.items.map(([from, to, cluster]) => {
+  const { first, count } = /** @type {Track} */ (subject.track);
+  const links = phases.items.map(([begin, end, cluster]) => {
+    const from = Math.max(begin, first), to = Math.min(end, first + count);
     const level = formatFigure(subject.figure(phases.of, { from, to }), subject.field(phases.of).unit);
     const name = cluster < 26 ? String.fromCharCode(65 + cluster) : String(cluster + 1);
     const times = /** @type {const} */ ([steps[from][0], steps[to - 1][1]]);
