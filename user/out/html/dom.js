@@ -1,6 +1,6 @@
 // Building elements. Every string becomes a text node or an attribute's value, and never markup.
 
-/** @typedef {Node | string | false | null | undefined | Child[]} Child */
+/** @typedef {Node | string | false | null | undefined | unknown[]} Child a list holds children in turn */
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => void)>} Attributes */
 
 /** @param {Element} element @param {Child[]} children @returns {void} */

@@ -76,6 +76,7 @@ function plotsOf(view) {
     ],
     ...['cpus', 'run_queue_share', 'page_faults_per_s', 'context_switches_per_s'].map(of),
   ];
+  /** @type {Plot[]} */
   const plots = [];
   for (const candidate of candidates) {
     const plot = plots.length < 4 && candidate();
