@@ -1,6 +1,7 @@
 #include "user/collect/symbols_elf.h"
 
 #include "analysis/array.h"
+#include "user/collect/symbols_demangle.h"
 
 #include <gelf.h>
 #include <stdbool.h>
@@ -12,6 +13,7 @@
 enum {
     MAX_SEGMENTS = 8, /* of code */
     MAX_SECTION_BYTES = 48 << 20,
+    MAX_MANGLED_BYTES = 1024,
     MAX_NOTE_BYTES = 4096,
     MAX_NOTE_SECTIONS = 16,
     MAX_TABLE_BYTES = 24 << 20,
@@ -94,8 +96,15 @@ static bool add_symbol(struct table *table, const GElf_Sym *symbol, const Elf_Da
 {
     const char *name = (const char *)strings->d_buf + symbol->st_name;
     size_t room = strings->d_size - symbol->st_name;
-    size_t length = strnlen(name, room < PF_SYMBOL_MAX_BYTES ? room : PF_SYMBOL_MAX_BYTES);
+    size_t length = strnlen(name, room < MAX_MANGLED_BYTES ? room : MAX_MANGLED_BYTES);
+    char readable[PF_SYMBOL_MAX_BYTES + 1];
 
+    if (pf_demangle(name, length, readable, sizeof(readable))) {
+        name = readable;
+        length = strlen(readable);
+    }
+    if (length > PF_SYMBOL_MAX_BYTES)
+        length = PF_SYMBOL_MAX_BYTES;
     if (length == 0)
         return true;
     if (table->count * sizeof(struct symbol) + table->names_size > MAX_TABLE_BYTES ||

@@ -284,9 +284,10 @@ static int from_json(json_t *document, const struct pf_host *host,
     json_error_t problem;
     int version;
 
-    if (json_unpack(document, "{ss si}", "format", &format, "version", &version) ||
-        strcmp(format, FORMAT) != 0)
+    if (json_unpack(document, "{ss}", "format", &format) || strcmp(format, FORMAT) != 0)
         return pf_fail(why, EINVAL, "it is not a calibration");
+    if (json_unpack(document, "{si}", "version", &version))
+        return pf_fail(why, EINVAL, "its \"version\" is not a whole number");
     if (version != PF_CALIBRATION_VERSION)
         return pf_fail(why, EINVAL, "it is of version %d, and this pfbpf reads version %d", version,
                        PF_CALIBRATION_VERSION);

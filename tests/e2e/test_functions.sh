@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# Sampling on this kernel: a program's hot function comes first, wherever its file was.
+# shellcheck source=tests/e2e/collector.sh
+. tests/e2e/collector.sh
+need_command jq
+need_command strip
+
+mkdir "$CG"/{plain,hidden,stripped} "$TMP/private"
+strip -o "$TMP/stripped" "$TOOLS/hot_function"
+
+# Every process has gone, and one's file never existed here, when the only snapshot is taken.
+cat >"$TMP/jobs" <<END
+set -e
+inside() { (echo \$BASHPID >"$CG/\$1/cgroup.procs"; shift; exec "\$@"); }
+inside plain "$TOOLS/hot_function" 500
+inside stripped "$TMP/stripped" 300
+unshare --mount sh -ec 'mount -t tmpfs none "$TMP/private"
+    cp "$TOOLS/hot_function" "$TMP/private/a;b"
+    echo \$\$ >"$CG/hidden/cgroup.procs"; exec "$TMP/private/a;b" 500'
+END
+record run --sample=997 --budget off --tasks -I 600000 -- bash "$TMP/jobs"
+
+functions() {
+    "$PFBPF" report "$TMP/run.db" --by function --json --filter "$1" >"$TMP/functions.json"
+}
+
+functions "$CG_PATH/plain"
+if [ "$(jq -r .sampled "$TMP/functions.json")" = loads ]; then
+    skip "this host samples loads, and the program waits for none"
+fi
+expect_json '[.functions[0, 1].function] == ["burn_most", "burn_some"]' "$TMP/functions.json"
+expect_near "the hot function's share" "$(jq '.functions[0].share' "$TMP/functions.json")" 0.8 0.15
+expect_json '[.functions[].share] | add | . > 0.999 and . < 1.001' "$TMP/functions.json"
+
+functions "$CG_PATH/hidden"
+expect_json ".functions[0] | .function == \"burn_most\" and .mapping == \"$TMP/private/a;b\"" \
+    "$TMP/functions.json"
+functions "$CG_PATH/stripped"
+expect_json '.functions[0].function == "[stripped]"' "$TMP/functions.json"
+
+# A filter that picks only a task gives that task's samples.
+functions 'a;b'
+expect_json '.functions[0].function == "burn_most" and (.mappings[0].mapping | endswith("a;b"))' \
+    "$TMP/functions.json"
+
+"$PFBPF" report "$TMP/run.db" --by function --filter "$CG_PATH/plain" >"$TMP/text"
+expect_match 'only where time goes' "$TMP/text"
+grep -A1 FUNCTION "$TMP/text" >"$TMP/first"
+expect_match '^ +[0-9.]+ +[0-9]+  burn_most +hot_function$' "$TMP/first"
+
+"$PFBPF" report "$TMP/run.db" --folded --filter "$CG_PATH/hidden" >"$TMP/folded"
+expect_match "^${CG_PATH#/}/hidden;a:b;(.*;)?burn_most [0-9]+$" "$TMP/folded"
+functions "$CG_PATH/hidden"
+expect_json "[.functions[].samples] | add == $(awk '{ sum += $NF } END { print sum }' "$TMP/folded")" \
+    "$TMP/functions.json"
+
+record unsampled -- true
+expect_exit 1 'record with --sample' "$PFBPF" report "$TMP/unsampled.db" --by function
+expect_exit 1 'record with --sample' "$PFBPF" report "$TMP/unsampled.db" --folded
