@@ -85,7 +85,9 @@ static int add_columns(struct import *import, struct pf_error *error)
     const struct pf_cells *cells = &import->timeline.cells;
     bool grew = false;
 
-    for (const struct pf_cell *cell = cells->items; cell < cells->items + cells->count; cell++) {
+    for (size_t i = 0; i < cells->count; i++) {
+        const struct pf_cell *cell = &cells->items[i];
+
         if (cell->quantity >= QUANTITY_COUNT || import->columns[cell->quantity] > NO_COLUMN ||
             isnan(cell->value))
             continue;
@@ -100,10 +102,13 @@ static int add_columns(struct import *import, struct pf_error *error)
         import->columns[cell->quantity] = column + 1;
         grew = true;
     }
-    for (const struct pf_cell *cell = cells->items; cell < cells->items + cells->count; cell++)
+    for (size_t i = 0; i < cells->count; i++) {
+        const struct pf_cell *cell = &cells->items[i];
+
         if (cell->quantity < QUANTITY_COUNT && import->columns[cell->quantity] == NO_COLUMN &&
             cell->source == PF_CELL_COUNTED)
             explain_absence(import, cell);
+    }
     if (grew && import->model && pf_model_describe(import->model, import->schema) < 0)
         return pf_fail_memory(error);
     return 0;

@@ -8,7 +8,7 @@
                "main;serve;handle_order;write_reply"}
 
 #define KERNEL_NAMES(name) \
-    .switches_per_s = 20, .thread = name, .mapping = "/opt/bench/" name, \
+    .switches_per_s = 20, .thread = (name), .mapping = "/opt/bench/" name, \
     .stacks = {"main;step;update_block", "main;step;gather", "main;step;sweep"}
 
 /* Follows pointers through a large heap, one miss at a time. */

@@ -10,7 +10,7 @@
 
 #define CHECKOUT .name = "shop/checkout/app", .resident_gib = 8, ON_CXL
 #define ETL .name = "batch/etl/worker", .qos = "besteffort", .resident_gib = 48
-#define BENCH(pod, gib) .name = "bench/" pod "/main", .resident_gib = gib, ON_CXL
+#define BENCH(pod, gib) .name = "bench/" pod "/main", .resident_gib = (gib), ON_CXL
 
 /* The usual tenants. */
 TENANT(checkout, CHECKOUT, .phases = {PHASE(0, service, 8, 0.39)});
