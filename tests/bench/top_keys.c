@@ -14,6 +14,7 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <termios.h>
 #include <unistd.h>
 
 enum {
@@ -43,8 +44,9 @@ static const struct series {
     {"sort tasks", "2", {"P", "M", "N", "I", "R", "<", "<", ">", "R"}},
     {"move in tasks", "", {DOWN, "\033[6~", "\033OF", UP, "\033OH"}},
     {"filter tasks", "", {"/", "w", "o", "7", "\025", "\r"}},
-    {"step back and forth", "1", {"T", "T", "t", "t"}},
-    {"step to a new snapshot", "", {"t"}},
+    {"step forward", "1", {"t"}},
+    {"step back", "", {"T"}},
+    {"step, with no pause", "", {"T", "T", "t", "t"}},
 };
 
 struct times {
@@ -105,6 +107,9 @@ static int64_t await_answer(const char *text)
 
 static double press(const char *key, const char *text)
 {
+    /* What the screen wrote unasked is no answer to this key. */
+    tcflush(terminal, TCIFLUSH);
+
     int64_t pressed_ns = pf_clock_monotonic_ns();
 
     check(write(terminal, key, strlen(key)) > 0, "cannot type");

@@ -17,11 +17,14 @@ struct job {
     const struct pf_order *order;
     char filter[PF_INPUT_SIZE]; /* the order's, with each comma made a NUL */
     size_t filter_length;
+    bool *tenant_matches; /* for the list of tasks: by the place of the tenant */
 };
 
 struct sibling {
     const struct pf_branch *branch;
     double key; /* NAN sorts last in either direction */
+    const char *title;
+    int32_t id;
     bool matched;
 };
 
@@ -42,12 +45,32 @@ void pf_order_set_depth(struct pf_order *order, enum pf_level depth)
         pf_index_clear(&order->folds[level]);
 }
 
+/* pf_group_match would try each task's cgroup again, and there are tens of thousands of tasks. */
+static bool task_matches(const struct pf_entity *task, const char *pattern)
+{
+    char *end;
+
+    if (strpbrk(pattern, "*?["))
+        return pf_group_match(task, pattern) != PF_MATCH_NONE;
+    return strcasestr(task->name, pattern) || (strtol(pattern, &end, 10) == task->id && !*end);
+}
+
 static bool matches(const struct job *job, const struct pf_branch *branch)
 {
+    const struct pf_entity *entity = branch->row->entity;
+    bool is_task = branch->level == PF_LEVEL_TASK;
+
+    if (is_task && job->tenant_matches && branch->tenant &&
+        job->tenant_matches[branch->tenant - job->outline->findings->tenants])
+        return true;
     for (const char *pattern = job->filter; pattern < job->filter + job->filter_length;
-         pattern += strlen(pattern) + 1)
-        if (*pattern && pf_group_match(branch->row->entity, pattern) != PF_MATCH_NONE)
+         pattern += strlen(pattern) + 1) {
+        const char *word = pattern + strspn(pattern, " ");
+
+        if (*word &&
+            (is_task ? task_matches(entity, word) : pf_group_match(entity, word) != PF_MATCH_NONE))
             return true;
+    }
     return false;
 }
 
@@ -70,6 +93,33 @@ static double task_urgency(const struct pf_branch *task)
     return rank + seconds / (1 + seconds);
 }
 
+/* The rows of all tasks are far larger than any cache. */
+static void prefetch_counts(const struct pf_outline *outline, const struct pf_row *row)
+{
+    size_t count = outline->findings->scene.snapshot->schema->columns[PF_SCOPE_CORE].count;
+
+    for (size_t i = 0; i < count; i += 2)
+        __builtin_prefetch(&row->counts[i]);
+}
+
+/* A task's metrics are worked out on demand, so the one sorted by is kept for the next key. */
+static double metric_key(const struct pf_outline *outline, const struct pf_branch *branch,
+                         enum pf_metric metric)
+{
+    if (branch->level != PF_LEVEL_TASK)
+        return branch->metrics[metric].value;
+
+    struct pf_branch *task = &outline->tasks[branch - outline->tasks];
+
+    if (task->kept_metric != metric) {
+        if (task + 1 < outline->tasks + outline->task_count)
+            prefetch_counts(outline, task[1].row);
+        task->kept_metric = metric;
+        task->kept_value = pf_branch_metric(outline, task, metric).value;
+    }
+    return task->kept_value;
+}
+
 static double sort_key(const struct job *job, const struct pf_branch *branch)
 {
     const struct pf_findings *findings = job->outline->findings;
@@ -78,7 +128,7 @@ static double sort_key(const struct job *job, const struct pf_branch *branch)
     if (sort == PF_SORT_NAME)
         return 0;
     if (sort != PF_SORT_ROLE)
-        return pf_branch_metric(job->outline, branch, (enum pf_metric)sort).value;
+        return metric_key(job->outline, branch, (enum pf_metric)sort);
     if (branch->level == PF_LEVEL_TASK)
         return task_urgency(branch);
     if (findings->slowed_count > 0 && branch->tenant == findings->slowed[0])
@@ -91,19 +141,19 @@ static double sort_key(const struct job *job, const struct pf_branch *branch)
     return pf_tenant_urgency(branch->tenant);
 }
 
-static int compare_siblings(const void *left, const void *right, void *reversed)
+static int compare_siblings(const void *left, const void *right, void *user_order)
 {
+    const struct pf_order *wanted = user_order;
     const struct sibling *a = left, *b = right;
-    const struct pf_entity *first = a->branch->row->entity, *second = b->branch->row->entity;
     int order = (a->key < b->key) - (a->key > b->key);
 
     if (!isnan(a->key) != !isnan(b->key))
         return isnan(a->key) ? 1 : -1;
+    if (order == 0 && (wanted->sort == PF_SORT_NAME || a->id == b->id))
+        order = strcmp(a->title, b->title);
     if (order == 0)
-        order = strcmp(pf_entity_title(first), pf_entity_title(second));
-    if (order == 0)
-        order = (first->id > second->id) - (first->id < second->id);
-    return *(const bool *)reversed ? -order : order;
+        order = (a->id > b->id) - (a->id < b->id);
+    return wanted->reversed ? -order : order;
 }
 
 static int add_entry(struct pf_tree_listing *listing, struct pf_entry entry)
@@ -112,14 +162,6 @@ static int add_entry(struct pf_tree_listing *listing, struct pf_entry entry)
         return -ENOMEM;
     listing->entries[listing->count++] = entry;
     return 0;
-}
-
-static bool has_functions(const struct pf_row *row)
-{
-    for (size_t i = 0; i < row->fact_count; i++)
-        if (row->facts[i].kind == PF_FACT_STACK_SAMPLES)
-            return true;
-    return false;
 }
 
 static int add_functions(const struct job *job, const struct pf_branch *branch, int indent)
@@ -164,7 +206,7 @@ static int add_branch(const struct job *job, const struct sibling *sibling, int 
     const struct pf_branch *branch = sibling->branch;
     struct pf_entry entry = {.branch = branch, .indent = indent};
 
-    entry.foldable = branch->children || has_functions(branch->row);
+    entry.foldable = branch->children || branch->has_functions;
     entry.open = entry.foldable && is_open(job, sibling);
 
     int status = add_entry(job->listing, entry);
@@ -190,7 +232,6 @@ static int add_siblings(const struct job *job, const struct pf_branch *first, bo
 {
     struct sibling *siblings = NULL;
     size_t count = 0, capacity = 0;
-    bool reversed = job->order->reversed;
     int status = 0;
 
     for (const struct pf_branch *branch = first; branch && status == 0;
@@ -199,13 +240,32 @@ static int add_siblings(const struct job *job, const struct pf_branch *first, bo
 
         if ((hit || holds_match(job, branch)) &&
             (status = PF_RESERVE(siblings, capacity, count + 1)) == 0)
-            siblings[count++] = (struct sibling){branch, sort_key(job, branch), hit};
+            siblings[count++] = (struct sibling){branch, sort_key(job, branch),
+                                                 pf_entity_title(branch->row->entity),
+                                                 branch->row->entity->id, hit};
     }
     if (count > 1)
-        qsort_r(siblings, count, sizeof(*siblings), compare_siblings, &reversed);
+        qsort_r(siblings, count, sizeof(*siblings), compare_siblings, (void *)job->order);
     for (size_t i = 0; i < count && status == 0; i++)
         status = add_branch(job, &siblings[i], indent);
     free(siblings);
+    return status;
+}
+
+static int add_all_tasks(struct job *job)
+{
+    const struct pf_outline *outline = job->outline;
+    size_t tenants = outline->findings->tenant_count;
+
+    job->tenant_matches = calloc(tenants + 1, sizeof(*job->tenant_matches));
+    if (!job->tenant_matches)
+        return -ENOMEM;
+    for (size_t i = 0; i < tenants; i++)
+        job->tenant_matches[i] = matches(job, &outline->branches[i]);
+
+    int status = add_siblings(job, outline->tasks, true, job->filter_length == 0, 0);
+
+    free(job->tenant_matches);
     return status;
 }
 
@@ -220,7 +280,7 @@ int pf_tree_listing_fill(struct pf_tree_listing *listing, const struct pf_outlin
     listing->count = 0;
     listing->function_count = 0;
     if (roots == PF_ROOTS_TASKS)
-        return outline->task_count ? add_siblings(&job, outline->tasks, true, unfiltered, 0) : 0;
+        return outline->task_count ? add_all_tasks(&job) : 0;
     if (roots == PF_ROOTS_HOST_AND_PODS && outline->host.row && unfiltered &&
         add_entry(listing, (struct pf_entry){.branch = &outline->host}) < 0)
         return -ENOMEM;

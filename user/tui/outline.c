@@ -101,7 +101,7 @@ static int sum_cgroups(struct pf_outline *outline, struct pf_grouper *grouper)
     cgroups.tables[PF_TABLE_TASKS].count = 0;
     cgroups.tables[PF_TABLE_UNITS].count = 0;
     outline->pods = pf_grouper_apply(grouper, &cgroups);
-    if (sum && pf_sum_add(sum, &cgroups) == 0)
+    if (sum && outline->pods && pf_sum_add(sum, outline->pods) == 0)
         outline->total = pf_sum_take(sum);
     pf_sum_free(sum);
     pf_entity_unref(host);
@@ -145,6 +145,14 @@ static void root_groups(struct pf_outline *outline, struct pf_branch *groups)
     }
 }
 
+static bool has_functions(const struct pf_row *row)
+{
+    for (size_t i = 0; i < row->fact_count; i++)
+        if (row->facts[i].kind == PF_FACT_STACK_SAMPLES)
+            return true;
+    return false;
+}
+
 static int link_cgroups(struct pf_outline *outline, struct pf_grouper *grouper)
 {
     const struct pf_findings *findings = outline->findings;
@@ -159,7 +167,8 @@ static int link_cgroups(struct pf_outline *outline, struct pf_grouper *grouper)
         outline->branches[i] = (struct pf_branch){.level = PF_LEVEL_CGROUP,
                                                   .row = tenant->row,
                                                   .tenant = tenant,
-                                                  .metrics = tenant->metrics};
+                                                  .metrics = tenant->metrics,
+                                                  .has_functions = has_functions(tenant->row)};
         for (size_t metric = 0; metric < PF_METRIC_COUNT; metric++)
             outline->has_data[metric] |= pf_known(tenant->metrics[metric]);
         if (at)
@@ -185,7 +194,10 @@ static int link_tasks(struct pf_outline *outline)
         const struct pf_entity *cgroup = row->entity->parent;
         const size_t *at = cgroup ? pf_index_find(&positions, cgroup) : NULL;
 
-        *task = (struct pf_branch){.level = PF_LEVEL_TASK, .row = row};
+        *task = (struct pf_branch){.level = PF_LEVEL_TASK,
+                                   .row = row,
+                                   .kept_metric = PF_METRIC_UNKNOWN,
+                                   .has_functions = has_functions(row)};
         if (at) {
             task->tenant = outline->branches[*at].tenant;
             adopt(&outline->branches[*at], task);

@@ -21,6 +21,9 @@ struct pf_branch {
     /* Itself, a task's cgroup, or the member that matters most in a pod. May be NULL. */
     const struct pf_tenant *tenant;
     const struct pf_figure *metrics; /* NULL for a task, of which there are too many */
+    double kept_value;               /* of a task: the last metric that it was sorted by */
+    enum pf_metric kept_metric;
+    bool has_functions;
     struct pf_branch *parent;
     struct pf_branch *children;
     struct pf_branch *next; /* among its parent's children */
@@ -53,7 +56,7 @@ struct pf_outline {
     struct pf_queues host_queues;
     struct pf_queue_leader queue_leaders[PF_HOP_COUNT];
 
-    struct pf_branch *branches;
+    struct pf_branch *branches; /* the tenants' come first, in their order */
     struct pf_snapshot *pods;
     struct pf_snapshot *total;
     struct pf_figure (*summed_metrics)[PF_METRIC_COUNT];

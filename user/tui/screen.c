@@ -1,9 +1,11 @@
 #include "user/tui/screen.h"
 
+#include "analysis/array.h"
 #include "user/text.h"
 #include "user/tui/view.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     MAX_CATCH_UP = 100 /* snapshots of a growing recording in one tick, so that keys get a turn */
@@ -156,25 +158,62 @@ static size_t find_cursor(const struct pf_screen *screen)
     return screen->chosen && screen->cursor < listing->count ? screen->cursor : 0;
 }
 
+const char *pf_screen_suggest(const struct pf_screen *screen, const char *name)
+{
+    static const enum pf_label labels[] = {PF_LABEL_POD, PF_LABEL_CONTAINER, PF_LABEL_NAMESPACE};
+    const struct pf_findings *findings = screen->outline->findings;
+    struct pf_suggestion suggestion = {.word = name};
+
+    for (size_t i = 0; i < findings->tenant_count; i++) {
+        const struct pf_entity *entity = findings->tenants[i].row->entity;
+        const char *title = pf_entity_title(entity), *slash = strrchr(title, '/');
+
+        pf_suggestion_offer(&suggestion, title);
+        if (slash && slash[1])
+            pf_suggestion_offer(&suggestion, slash + 1);
+        for (size_t j = 0; j < PF_LENGTH(labels); j++)
+            if (entity->labels[labels[j]])
+                pf_suggestion_offer(&suggestion, entity->labels[labels[j]]);
+    }
+    return suggestion.best;
+}
+
+/* Of the cgroups that fit the name best, the one that matters most. */
+static const struct pf_branch *best_fit(const struct pf_outline *outline, const char *name)
+{
+    const struct pf_branch *best = NULL;
+    enum pf_match best_match = PF_MATCH_WORD;
+
+    for (size_t i = 0; i < outline->findings->tenant_count; i++) {
+        const struct pf_branch *branch = &outline->branches[i];
+        enum pf_match match = pf_group_match(branch->row->entity, name);
+
+        if (match > best_match ||
+            (match == best_match &&
+             (!best || pf_tenant_urgency(branch->tenant) > pf_tenant_urgency(best->tenant)))) {
+            best = branch;
+            best_match = match;
+        }
+    }
+    return best;
+}
+
 static int find_wanted(struct pf_screen *screen)
 {
-    const struct pf_table *cgroups = &pf_screen_scene(screen)->snapshot->tables[PF_TABLE_CGROUPS];
-    struct pf_suggestion suggestion = {.word = screen->wanted};
-    size_t at;
+    const struct pf_branch *branch = best_fit(screen->outline, screen->wanted);
 
-    if (pf_group_find(cgroups, screen->wanted, &at) > 0) {
-        const struct pf_branch *pod = screen->outline->branches[at].parent;
-
-        remember(screen, cgroups->rows[at]->entity, PF_LEVEL_CGROUP);
+    if (branch) {
+        remember(screen, branch->row->entity, PF_LEVEL_CGROUP);
         screen->wanted = NULL;
         screen->message[0] = '\0';
-        return pod ? pf_order_fold(&screen->order, pod, true) : 0;
+        return branch->parent ? pf_order_fold(&screen->order, branch->parent, true) : 0;
     }
-    for (size_t i = 0; i < cgroups->count; i++)
-        pf_suggestion_offer(&suggestion, pf_entity_title(cgroups->rows[i]->entity));
+
+    const char *other = pf_screen_suggest(screen, screen->wanted);
+
     snprintf(screen->message, sizeof(screen->message), "nothing named '%s' ran%s%s%s",
-             screen->wanted, suggestion.best ? "; did you mean '" : "",
-             suggestion.best ? suggestion.best : "", suggestion.best ? "'?" : "");
+             screen->wanted, other ? "; did you mean '" : "", other ? other : "",
+             other ? "'?" : "");
     return 0;
 }
 

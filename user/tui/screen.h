@@ -121,6 +121,9 @@ int pf_screen_refresh(struct pf_screen *screen, struct pf_error *error);
 /* The line under the cursor, or NULL. */
 const struct pf_entry *pf_screen_entry(const struct pf_screen *screen);
 
+/* A name on the screen that is near to a mistyped one, or NULL. */
+const char *pf_screen_suggest(const struct pf_screen *screen, const char *name);
+
 /* Puts the cursor on a line, or as near as there is one. */
 void pf_screen_choose(struct pf_screen *screen, ptrdiff_t line);
 

@@ -9,7 +9,8 @@ enum {
     STAGE_WIDTH = 7,
     ROLE_WIDTH = 11,
     INDENT_WIDTH = 2,
-    MARKS_WIDTH = 3, /* the cursor, the fold mark and a blank */
+    MARKS_WIDTH = 3,      /* the cursor, the fold mark and a blank */
+    MEASURED_NAMES = 500, /* the first so many decide how wide the column is */
     NAME_SIZE = 512
 };
 
@@ -130,7 +131,7 @@ static int longest_name(const struct pf_screen *screen)
 {
     int longest = 0;
 
-    for (size_t i = 0; i < screen->listing.count; i++) {
+    for (size_t i = 0; i < screen->listing.count && i < MEASURED_NAMES; i++) {
         const struct pf_entry *entry = &screen->listing.entries[i];
         char buffer[NAME_SIZE];
         int width = MARKS_WIDTH + INDENT_WIDTH * entry->indent +
@@ -365,15 +366,23 @@ static void draw_entry(const struct pf_screen *screen, struct pf_pane *pane,
     pf_pane_newline(pane);
 }
 
-static const char *why_empty(const struct pf_screen *screen)
+static void draw_why_empty(const struct pf_screen *screen, struct pf_pane *pane)
 {
-    bool of_tasks = pf_views[screen->view]->roots == PF_ROOTS_TASKS;
+    bool no_tasks =
+        pf_views[screen->view]->roots == PF_ROOTS_TASKS && screen->outline->task_count == 0;
+    const char *filter = screen->order.filter;
+    const char *other = filter[0] && !no_tasks ? pf_screen_suggest(screen, filter) : NULL;
 
-    if (of_tasks && pf_reel_shown(screen->reel)->lost_tasks)
-        return "Tasks are kept only for the newest snapshots.";
-    if (of_tasks && screen->outline->task_count == 0)
-        return "This source has no tasks. 'pfbpf record --tasks' keeps them.";
-    return screen->order.filter[0] ? "Nothing matches the filter." : "Nothing ran.";
+    pane->column = MARKS_WIDTH;
+    if (no_tasks && pf_reel_shown(screen->reel)->lost_tasks)
+        pf_pane_put(pane, PF_STYLE_DIM, "Tasks are kept only for the newest snapshots.");
+    else if (no_tasks)
+        pf_pane_put(pane, PF_STYLE_DIM,
+                    "This source has no tasks. Use 'record --tasks', or 'top --live'.");
+    else
+        pf_pane_put(pane, PF_STYLE_DIM, filter[0] ? "Nothing matches the filter." : "Nothing ran.");
+    if (other)
+        pf_pane_printf(pane, PF_STYLE_PLAIN, " Did you mean '%s'?", other);
 }
 
 static void scroll_to_cursor(struct pf_screen *screen, int rows)
@@ -395,10 +404,8 @@ void pf_table_draw(struct pf_screen *screen, struct pf_pane *pane)
 
     scroll_to_cursor(screen, pane->height > 1 ? pane->height - 1 : 1);
     draw_heading(screen, pane, &layout);
-    if (screen->listing.count == 0) {
-        pane->column = MARKS_WIDTH;
-        pf_pane_put(pane, PF_STYLE_DIM, why_empty(screen));
-    }
+    if (screen->listing.count == 0)
+        draw_why_empty(screen, pane);
     for (size_t i = (size_t)screen->table_skip; i < screen->listing.count && pf_pane_visible(pane);
          i++)
         draw_entry(screen, pane, &layout, &screen->listing.entries[i]);
