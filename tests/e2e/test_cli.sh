@@ -36,11 +36,11 @@ completes incident demo inc
 for page in README.md docs/*.md; do
     while read -r target; do
         [ -e "$(dirname "$page")/$target" ] || fail "$page links to $target, which is not there"
-    done < <(grep -oP '\]\(\K(?!https?:)[^)#]+' "$page")
+    done < <(grep -oP '\]\(\K(?!https?:)[^)#]+' "$page" || true)
     while read -r option; do
         grep -qE -e "$option\b" "$TMP/all-help" || fail "$page has $option, which no command takes"
     done < <(grep -oP "pfbpf ($(IFS='|' && echo "${commands[*]}"))\b.*?(?= -- |[\`|#>]|$)" "$page" |
-        grep -oE -e '--[a-z][a-z-]+' | sort -u)
+        grep -oE -e '--[a-z][a-z-]+' | sort -u || true)
 done
 
 need_command zsh

@@ -22,8 +22,9 @@ enum {
 #define FUNCTIONS(X)                                                                               \
     X(easy_init)                                                                                   \
     X(easy_setopt)                                                                                 \
-    X(easy_perform) X(easy_getinfo) X(easy_cleanup) X(easy_escape) X(easy_strerror)                \
-        X(slist_append) X(slist_free_all) X(free)
+    X(easy_perform)                                                                                \
+    X(easy_getinfo) X(easy_cleanup) X(easy_escape) X(easy_strerror) X(slist_append)                \
+        X(slist_free_all) X(free)
 
 static struct {
 #define DECLARE(name) __typeof__(curl_##name) *(name);
@@ -104,7 +105,7 @@ static int read_token(const char *path, char text[TOKEN_MAX + 1], char **token,
 
     fclose(file);
     if (code)
-        return pf_fail(error, code, "cannot read %s: %s", path, strerror(code));
+        return pf_fail(error, EIO, "cannot read %s: %s", path, strerror(code));
     if (size == TOKEN_MAX)
         return pf_fail(error, EINVAL, "%s is too long for a token: the limit is 8 KiB", path);
     text[size] = '\0';
