@@ -21,7 +21,8 @@ enum {
     DEBT_STEP_NS = 2000000,
     FIRST_THRESHOLD_NS = 2048,
     MAX_DOUBLINGS = 20,
-    TIME_ONE_READ_IN = 16
+    TIME_ONE_READ_IN = 16,
+    READS_IN_CALL = 4
 };
 
 /* Marsaglia's xorshift: a helper call would cost more than the rest of the draw. */
@@ -147,6 +148,19 @@ static __always_inline void read_event(struct pf_abi_cpu *cpu, struct pf_abi_cel
     }
 }
 
+/* A call for each event is slow, and one for all takes Linux 6.1's verifier close to its limit. */
+__noinline int pf_read_some(struct pf_abi_cpu *cpu, struct pf_abi_entry *entry, __u64 first)
+{
+    if (!cpu || !entry || first > PF_ABI_READS - READS_IN_CALL)
+        return 0;
+#pragma unroll
+    for (__u64 i = 0; i < READS_IN_CALL; i++) {
+        if (first + i < cpu->reads.count)
+            read_event(cpu, &entry->cells[first + i], first + i);
+    }
+    return 0;
+}
+
 /*
  * Reads every event, for the open segment's entry, and pays for it. The clock costs as much as an
  * event does, so it is read only for a group's share of the time, or when the budget needs it.
@@ -160,8 +174,8 @@ static __always_inline void read_events(struct pf_abi_cpu *cpu, struct pf_abi_en
     cpu->step_ns = cpu->reads.has_groups ? now - cpu->read_at_ns : cpu->segment_ns + 1;
     cpu->read_at_ns = now;
     entry->sums.weighted_wall_ns += cpu->step_ns * cpu->weight;
-    for (__u32 i = 0; i < PF_ABI_READS && i < cpu->reads.count; i++)
-        read_event(cpu, &entry->cells[i], i);
+    for (__u32 i = 0; i < PF_ABI_READS && i < cpu->reads.count; i += READS_IN_CALL)
+        pf_read_some(cpu, entry, i);
     if (is_timed)
         learn_cost(cpu, bpf_ktime_get_ns() - now);
     cpu->totals.read_ns += cpu->cost_ns;

@@ -19,13 +19,10 @@ ROUNDS=${ROUNDS:-21}
 EVENTS=${EVENTS:-cpu-clock,page-faults,minor-faults,major-faults}
 mkdir "$CG/a" "$CG/b"
 
-priority="chrt --fifo 1"
-$priority true 2>/dev/null || priority="nice -n -20"
-
 # Prints the chunks across cgroups, and those within a cgroup.
 cat >"$TMP/bounce" <<END
 for other in b a; do
-    $priority taskset -c $LAST_CPU $WORKLOAD bounce 6000 $CG/a $CG/\$other >$TMP/chunks.\$other
+    $(high_priority) taskset -c $LAST_CPU $WORKLOAD bounce 6000 $CG/a $CG/\$other >$TMP/chunks.\$other
 done
 END
 

@@ -88,3 +88,8 @@ stop_crowd() {
     wait "$CROWD" || true
     empty_cgroup "$CG/crowd"
 }
+
+# Prints the prefix that keeps other load off a command's run queue, as far as that is allowed.
+high_priority() {
+    if chrt --fifo 1 true 2>/dev/null; then echo "chrt --fifo 1"; else echo "nice -n -20"; fi
+}

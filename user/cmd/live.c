@@ -31,7 +31,7 @@ static const struct argp_option option_table[] = {
     {"exclude-cpus", KEY_EXCLUDE_CPUS, "LIST|isolated", 0,
      "Neither count nor interrupt these CPUs; isolated means isolcpus and nohz_full", 0},
     {"max-cgroups", KEY_MAX_CGROUPS, "N", 0,
-     "Active cgroups to tell apart; the rest go to (other) (default 8192)", 0},
+     "Active cgroups to tell apart; the rest go to (other) (default 6000)", 0},
     {"max-tasks", KEY_MAX_TASKS, "N", 0, "Likewise for tasks (default 32768)", 0},
     {"hierarchy", KEY_HIERARCHY, "NAME", 0,
      "The cgroups to go by: auto (the default), unified, or v1's cpuacct, cpu, memory or pids", 0},

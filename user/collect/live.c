@@ -66,7 +66,7 @@ void pf_live_options_init(struct pf_live_options *options)
     *options = (struct pf_live_options){
         .hardware = {.root = "", .profile = PF_PROFILE_FULL},
         .budget = 0.01,
-        .max_cgroups = 8192,
+        .max_cgroups = 6000,
         .max_tasks = 32768,
         .hierarchy = PF_HIERARCHY_AUTO,
         .placement_budget = PF_PLACEMENT_DEFAULT_BUDGET,
