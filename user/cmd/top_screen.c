@@ -10,8 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define MIN_INTERVAL_MS 10
-
 enum {
     KEY_VIEW = 0x7400,
     KEY_BY,
@@ -65,8 +63,8 @@ static int64_t parse_interval(const struct argp_state *state, const char *text)
     pf_args_check(state, pf_parse_duration(text, &ns, &error), &error);
     if (bare)
         ns /= PF_NS_PER_S / PF_NS_PER_MS;
-    if (ns < MIN_INTERVAL_MS * PF_NS_PER_MS)
-        argp_error(state, "-I takes %d milliseconds or more: -I 500, -I 2s", MIN_INTERVAL_MS);
+    if (ns < 10 * PF_NS_PER_MS || ns > 3600 * PF_NS_PER_S)
+        argp_error(state, "the interval must be from 10 ms to an hour");
     return ns;
 }
 

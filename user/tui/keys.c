@@ -128,6 +128,7 @@ static int fold(struct pf_screen *screen, int key)
     }
     pf_screen_choose(screen, entry - screen->listing.entries);
     screen->listing_stale = true;
+    screen->reveals = open;
     return pf_order_fold(&screen->order, entry->branch, open);
 }
 

@@ -43,8 +43,8 @@ static bool parse_time_of_day(const char *text, bool back, int64_t shown_ns, int
     return true;
 }
 
-int pf_jump_parse(const char *text, bool back, int64_t shown_ns, int64_t start_ns, int64_t *time_ns,
-                  struct pf_error *error)
+static int parse_jump(const char *text, bool back, int64_t shown_ns, int64_t start_ns,
+                      int64_t *time_ns, struct pf_error *error)
 {
     int64_t distance_ns;
 
@@ -62,6 +62,17 @@ int pf_jump_parse(const char *text, bool back, int64_t shown_ns, int64_t start_n
         return 0;
     return pf_fail(error, EINVAL,
                    "'%s' is no distance or time: try 90s, 2h, 14:02:10, +5m, start or end", text);
+}
+
+int pf_jump_parse(const char *text, bool back, int64_t shown_ns, int64_t start_ns, int64_t *time_ns,
+                  struct pf_error *error)
+{
+    char trimmed[PF_INPUT_SIZE];
+
+    snprintf(trimmed, sizeof(trimmed), "%s", text + strspn(text, " "));
+    for (size_t length = strlen(trimmed); length > 0 && trimmed[length - 1] == ' '; length--)
+        trimmed[length - 1] = '\0';
+    return parse_jump(trimmed, back, shown_ns, start_ns, time_ns, error);
 }
 
 static int jump(struct pf_screen *screen, bool back, struct pf_error *error)

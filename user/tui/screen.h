@@ -102,6 +102,7 @@ struct pf_screen {
     int page_skip;
     int column_skip;
     int page_lines;
+    bool reveals;     /* the cursor's row was just opened, so scroll to what lies in it */
     int longest_name; /* in the listing; 0 until it is measured */
     struct pf_metric_list visible_columns;
 };

@@ -387,12 +387,17 @@ static void draw_why_empty(const struct pf_screen *screen, struct pf_pane *pane)
 
 static void scroll_to_cursor(struct pf_screen *screen, int rows)
 {
-    int cursor = (int)screen->cursor;
+    const struct pf_entry *entries = screen->listing.entries;
+    int cursor = (int)screen->cursor, last = cursor;
 
+    while (screen->reveals && last + 1 < least(cursor + rows, (int)screen->listing.count) &&
+           entries[last + 1].indent > entries[cursor].indent)
+        last++;
+    screen->reveals = false;
     screen->table_skip =
         least(screen->table_skip, least(cursor, (int)screen->listing.count - rows));
-    if (screen->table_skip < cursor - rows + 1)
-        screen->table_skip = cursor - rows + 1;
+    if (screen->table_skip < last - rows + 1)
+        screen->table_skip = last - rows + 1;
     if (screen->table_skip < 0)
         screen->table_skip = 0;
     screen->page_lines = rows;
