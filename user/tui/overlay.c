@@ -1,5 +1,6 @@
 /* The pages that cover a view: help, the explanation, raw counters and the two menus. */
 #include "analysis/array.h"
+#include "user/text.h"
 #include "user/tui/widgets.h"
 
 enum {
@@ -140,6 +141,10 @@ static void draw_counters(struct pf_pane *pane, const struct pf_row *row,
         pf_pane_printf(pane, PF_STYLE_PLAIN, " %5s  ",
                        pf_format_value(pf_row_coverage(row, (int)i), PF_UNIT_FRACTION).text);
         pf_pane_put(pane, PF_STYLE_DIM, column->inferred ? "inferred: " : "");
+        if (pane->column + (int)pf_text_width(column->event) > pane->width) {
+            pf_pane_newline(pane);
+            pane->column = 3;
+        }
         pf_pane_wrap(pane, PF_STYLE_DIM, 3, column->event);
     }
 }

@@ -11,6 +11,7 @@ enum {
     INDENT_WIDTH = 2,
     MARKS_WIDTH = 3,      /* the cursor, the fold mark and a blank */
     MEASURED_NAMES = 500, /* the first so many decide how wide the column is */
+    REVEALED_ROWS = 3,
     NAME_SIZE = 512
 };
 
@@ -390,7 +391,8 @@ static void scroll_to_cursor(struct pf_screen *screen, int rows)
     const struct pf_entry *entries = screen->listing.entries;
     int cursor = (int)screen->cursor, last = cursor;
 
-    while (screen->reveals && last + 1 < least(cursor + rows, (int)screen->listing.count) &&
+    while (screen->reveals &&
+           last + 1 < least(cursor + least(rows, 1 + REVEALED_ROWS), (int)screen->listing.count) &&
            entries[last + 1].indent > entries[cursor].indent)
         last++;
     screen->reveals = false;

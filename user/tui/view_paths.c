@@ -136,11 +136,12 @@ static void draw_route(struct pf_pane *pane, const struct route *route)
                        route->per_s);
     draw_rates(pane, route, "all", route->totals, route->per_s);
     draw_shares(pane, route);
-    pf_pane_put(pane, PF_STYLE_DIM, "requests are shown where they are served; - is not counted");
-    if (pf_value_or(route->paths.disagreement, 0) >= LEAST_DISAGREEMENT)
-        pf_pane_printf(pane, PF_STYLE_DIM, "; counters differ by %s",
+    pf_pane_wrap(pane, PF_STYLE_DIM, 0, "Requests stand where they are served; - is not counted.");
+    if (pf_value_or(route->paths.disagreement, 0) >= LEAST_DISAGREEMENT) {
+        pf_pane_printf(pane, PF_STYLE_DIM, "Counters of the same requests differ by %s.",
                        pf_format_value(route->paths.disagreement.value, PF_UNIT_FRACTION).text);
-    pf_pane_newline(pane);
+        pf_pane_newline(pane);
+    }
     pf_pane_newline(pane);
 }
 

@@ -192,18 +192,27 @@ static void draw_events(struct pf_pane *pane, const struct timeline *timeline)
     pf_pane_newline(pane);
 }
 
+/* A mark shows the time that is on the screen. The times at the ends give way to it. */
 static void draw_axis(struct pf_pane *pane, const struct timeline *timeline)
 {
     const struct pf_host *host = &timeline->shown->schema->host;
     const struct pf_trace *trace = timeline->trace;
+    struct pf_short_text begin = pf_format_clock(host, trace->moments[0].begin_ns);
+    struct pf_short_text shown = pf_format_clock(host, timeline->shown->end_ns);
     struct pf_short_text end = pf_format_clock(host, trace->moments[trace->count - 1].end_ns);
+    int mark = pf_chart_column(trace, timeline->shown->end_ns - 1, timeline->width);
+    int shown_left = mark - (int)strlen(shown.text),
+        end_left = timeline->width - (int)strlen(end.text);
 
     pane->column = LABEL_WIDTH;
-    pf_pane_put(pane, PF_STYLE_DIM, pf_format_clock(host, trace->moments[0].begin_ns).text);
-    pane->column = LABEL_WIDTH + timeline->width - (int)strlen(end.text) - 1;
-    pf_pane_put(pane, PF_STYLE_DIM, end.text);
-    move_to(pane, timeline, timeline->shown->end_ns - 1);
+    if (shown_left > (int)strlen(begin.text))
+        pf_pane_put(pane, PF_STYLE_DIM, begin.text);
+    pane->column = LABEL_WIDTH + shown_left;
+    pf_pane_put(pane, PF_STYLE_PLAIN, shown.text);
     pf_pane_repeat(pane, PF_STYLE_KEY, "▼", "v", 1);
+    pane->column = LABEL_WIDTH + end_left;
+    if (end_left > mark + 1)
+        pf_pane_put(pane, PF_STYLE_DIM, end.text);
     pane->column = LABEL_WIDTH + timeline->width;
     pf_pane_printf(pane, PF_STYLE_BOLD, "%*s%*s", VALUES_WIDTH / 2, "now", VALUES_WIDTH / 2,
                    "peak");
