@@ -7,8 +7,8 @@
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 enum {
-    SEEN_SLOTS = 4096,
-    REGION_SHIFT = 18 /* about the size of a small library */
+    SEEN_SLOTS = 16384,
+    REGION_SHIFT = 16 /* about the size of a small library */
 };
 
 /* The loader sizes these two for the number of CPUs. */
@@ -33,17 +33,12 @@ struct {
     __type(value, struct pf_sample_stack);
 } scratch SEC(".maps");
 
-/* For each program, a bit for each region in which the loader has been told that it runs. */
-struct seen {
-    __u64 program;
-    __u64 regions;
-};
-
+/* Hashes of a program and a region in which the loader has been told that it runs. */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(max_entries, SEEN_SLOTS);
     __type(key, __u32);
-    __type(value, struct seen);
+    __type(value, __u64);
 } seen SEC(".maps");
 
 struct {
@@ -53,8 +48,11 @@ struct {
 
 const volatile struct pf_hierarchy_choice hierarchy;
 const volatile __u32 samples_loads;
+const volatile __u32 crowd; /* so many entries have the loader empty the maps ahead of time */
 
 struct pf_sample_range ranges[PF_SAMPLE_RANGES];
+__u64 entries;
+__u64 is_crowded;
 __u64 runs;
 __u64 run_ns;
 __u64 drops;
@@ -75,6 +73,7 @@ static __always_inline bool add(void *map, const struct pf_sample_key *key, cons
     if (!weight) {
         bpf_map_update_elem(map, key, fresh, BPF_NOEXIST);
         weight = bpf_map_lookup_elem(map, key);
+        __sync_fetch_and_add(&entries, 1);
     }
     if (!weight) {
         __sync_fetch_and_add(&drops, 1);
@@ -108,31 +107,27 @@ __noinline int bucket_of(__u32 cycles)
     return (int)pf_sample_bucket_of(cycles < 0xffff ? (__u16)cycles : 0xffff);
 }
 
-/* Hashes the scratch stack, and tells the loader if it has code that the loader may not know. */
+/* Hashes the scratch stack, and tells the loader if it ends in code that is new to it. */
 __noinline __u64 hash_stack(void)
 {
     __u32 slot = 0;
     struct pf_sample_stack *stack = bpf_map_lookup_elem(&scratch, &slot);
-    __u64 program, hash, regions = 0;
-    struct seen *known;
+    __u64 hash, region;
+    __u64 *known;
 
     if (!stack)
         return 0;
-    hash = program = mix(mix(stack->pid, stack->stack_start), stack->execs);
-    for (__u32 i = 0; i < PF_SAMPLE_FRAMES; i++) {
+    hash = mix(mix(mix(0, stack->pid), stack->stack_start), stack->execs);
+    region = mix(hash, stack->frames[0] >> REGION_SHIFT);
+    for (__u32 i = 0; i < PF_SAMPLE_FRAMES; i++)
         hash = mix(hash, stack->frames[i]);
-        regions |= 1ULL << (mix(0, stack->frames[i] >> REGION_SHIFT) & 63);
-    }
     for (__u32 i = 0; i < sizeof(stack->kernel_function) / sizeof(__u64); i++)
         hash = mix(hash, ((__u64 *)stack->kernel_function)[i]);
-    slot = program % SEEN_SLOTS;
+    slot = region % SEEN_SLOTS;
     known = bpf_map_lookup_elem(&seen, &slot);
-    if (!known || !stack->depth)
-        return hash;
-    if (known->program != program)
-        *known = (struct seen){program, 0};
-    if ((regions & ~known->regions) && bpf_ringbuf_output(&notices, stack, sizeof(*stack), 0) == 0)
-        known->regions |= regions;
+    if (known && stack->depth && *known != region &&
+        bpf_ringbuf_output(&notices, stack, sizeof(*stack), 0) == 0)
+        *known = region;
     return hash;
 }
 
@@ -226,6 +221,10 @@ int on_sample(void *ctx)
     if (task->pid == 0)
         return 0;
     take_sample(ctx, task);
+    if (entries >= crowd && !is_crowded) {
+        is_crowded = 1;
+        bpf_ringbuf_output(&notices, &begin_ns, sizeof(begin_ns), BPF_RB_FORCE_WAKEUP);
+    }
     __sync_fetch_and_add(&runs, 1);
     __sync_fetch_and_add(&run_ns, bpf_ktime_get_ns() - begin_ns);
     return 0; /* perf has no buffer to put it in */

@@ -54,6 +54,21 @@ functions "$CG_PATH/hidden"
 expect_json "[.functions[].samples] | add == $(awk '{ sum += $NF } END { print sum }' "$TMP/folded")" \
     "$TMP/functions.json"
 
+# 0.1% of a CPU pays for under 200 samples a second, whatever rate is asked for.
+mkdir "$CG/frugal"
+record frugal --sample=5000 --budget 0.1% -- \
+    sh -c "echo \$\$ >$CG/frugal/cgroup.procs; exec $TOOLS/hot_function 500"
+"$PFBPF" report "$TMP/frugal.db" --folded --filter "$CG_PATH/frugal" >"$TMP/folded"
+samples=$(awk '{ sum += $NF } END { print sum }' "$TMP/folded")
+[ "$samples" -lt 150 ] || fail "$samples samples in half a second are over the budget"
+
+# Each of these processes has stacks of its own: more in one interval than a small host's map holds.
+mkdir "$CG/many"
+record many --sample=2000 --budget off -I 600000 -- "$WORKLOAD" forks 6000 "$CG/many"
+"$PFBPF" report "$TMP/many.db" --folded --filter "$CG_PATH/many" >"$TMP/folded"
+echo "samples of many processes: $(awk '{ sum += $NF } END { print sum }' "$TMP/folded")"
+expect_no_match '\(other\)' "$TMP/folded"
+
 record unsampled -- true
 expect_exit 1 'record with --sample' "$PFBPF" report "$TMP/unsampled.db" --by function
 expect_exit 1 'record with --sample' "$PFBPF" report "$TMP/unsampled.db" --folded

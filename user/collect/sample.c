@@ -20,7 +20,7 @@ enum {
     MAX_ENTRIES = 32768, /* of stacks, these take 18 MB */
     BATCH = 128,
     RANGES_AGE_S = 10, /* stray addresses have the ranges read again, at most so often */
-    /* Past this much work between two snapshots, new programs wait for the next one. */
+    /* Past this much work since the maps were emptied, new programs wait for the next time. */
     MAX_LEARNING_NS = 250 * PF_NS_PER_MS
 };
 
@@ -37,8 +37,11 @@ struct pf_sampler {
     double budget;
     uint32_t max_hz;
     uint32_t hz;
-    uint64_t loader_ns; /* since the last snapshot */
+    uint64_t loader_ns;   /* since the last snapshot */
+    uint64_t learning_ns; /* on new programs since the maps were emptied; not yet in the above */
     uint64_t ranges_age_ns;
+    struct pf_sample_backlog backlog;
+    int failure; /* of emptying the maps between two snapshots */
     struct pf_sample_key keys[BATCH];
     union {
         struct pf_sample_weight weights[BATCH];
@@ -51,9 +54,9 @@ static int on_notice(void *context, void *data, size_t size)
     struct pf_sampler *sampler = context;
     uint64_t begin_ns = (uint64_t)pf_clock_thread_cpu_ns();
 
-    if (size == sizeof(struct pf_sample_stack) && sampler->loader_ns < MAX_LEARNING_NS)
+    if (size == sizeof(struct pf_sample_stack) && sampler->learning_ns < MAX_LEARNING_NS)
         pf_sample_learn_stack(sampler->symbols, data);
-    sampler->loader_ns += (uint64_t)pf_clock_thread_cpu_ns() - begin_ns;
+    sampler->learning_ns += (uint64_t)pf_clock_thread_cpu_ns() - begin_ns;
     return 0;
 }
 
@@ -70,6 +73,7 @@ static int load(struct pf_sampler *sampler, struct pf_hierarchy_choice hierarchy
         entries = entries < MIN_ENTRIES ? MIN_ENTRIES : MAX_ENTRIES;
     object->rodata->hierarchy = hierarchy;
     object->rodata->samples_loads = of_loads;
+    object->rodata->crowd = (uint32_t)entries / 2;
     bpf_map__set_max_entries(object->maps.tallies, (uint32_t)entries);
     bpf_map__set_max_entries(object->maps.stacks, (uint32_t)entries);
     return sample_bpf__load(object);
@@ -163,6 +167,7 @@ void pf_sampler_free(struct pf_sampler *sampler)
         pf_sample_event_close(&sampler->cpus[cpu]);
     ring_buffer__free(sampler->notices);
     sample_bpf__destroy(sampler->object);
+    pf_sample_backlog_clear(&sampler->backlog);
     pf_symbols_free(sampler->symbols);
     free(sampler->cpus);
     free(sampler->root);
@@ -223,13 +228,7 @@ int pf_sampler_fd(const struct pf_sampler *sampler)
     return ring_buffer__epoll_fd(sampler->notices);
 }
 
-void pf_sampler_service(struct pf_sampler *sampler)
-{
-    ring_buffer__consume(sampler->notices);
-}
-
-static int drain(struct pf_sampler *sampler, const struct bpf_map *map,
-                 struct pf_sample_facts *facts)
+static int drain(struct pf_sampler *sampler, const struct bpf_map *map)
 {
     bool of_stacks = map == sampler->object->maps.stacks;
     uint32_t bucket = 0;
@@ -245,12 +244,38 @@ static int drain(struct pf_sampler *sampler, const struct bpf_map *map,
         for (uint32_t i = 0; i < count; i++) {
             const struct pf_sample_stack *stack = of_stacks ? &sampler->values.stacks[i] : NULL;
 
-            if (pf_sample_facts_add(facts, &sampler->keys[i],
-                                    stack ? &stack->weight : &sampler->values.weights[i], stack))
+            if (pf_sample_backlog_add(&sampler->backlog, sampler->symbols, &sampler->keys[i],
+                                      stack ? &stack->weight : &sampler->values.weights[i], stack))
                 return -ENOMEM;
         }
     }
     return 0;
+}
+
+/* With the events off, nothing is added to an entry between its reading and its removal. */
+static void empty_maps(struct pf_sampler *sampler)
+{
+    uint64_t begin_ns = (uint64_t)pf_clock_thread_cpu_ns();
+    bool was_running = sampler->is_running;
+
+    set_running(sampler, false);
+    if (!sampler->failure)
+        sampler->failure = drain(sampler, sampler->object->maps.tallies);
+    if (!sampler->failure)
+        sampler->failure = drain(sampler, sampler->object->maps.stacks);
+    sampler->object->bss->entries = sampler->object->bss->is_crowded = 0;
+    sampler->backlog.drops += sampler->object->bss->drops;
+    sampler->object->bss->drops = 0;
+    set_running(sampler, was_running);
+    sampler->loader_ns += (uint64_t)pf_clock_thread_cpu_ns() - begin_ns + sampler->learning_ns;
+    sampler->learning_ns = 0;
+}
+
+void pf_sampler_service(struct pf_sampler *sampler)
+{
+    ring_buffer__consume(sampler->notices);
+    if (sampler->object->bss->is_crowded)
+        empty_maps(sampler);
 }
 
 static void keep_budget(struct pf_sampler *sampler, uint64_t duration_ns)
@@ -278,30 +303,16 @@ static int follow_memory(struct pf_sampler *sampler, uint64_t duration_ns)
 int pf_sampler_fill(struct pf_sampler *sampler, struct pf_snapshot *snapshot,
                     pf_sampler_cgroup_fn cgroup_of, void *context, struct pf_error *error)
 {
-    struct pf_sample_facts facts = {.snapshot = snapshot,
-                                    .symbols = sampler->symbols,
-                                    .cgroup_of = cgroup_of,
-                                    .context = context};
-    bool was_running = sampler->is_running;
-    uint64_t begin_ns;
-    int status;
+    ring_buffer__consume(sampler->notices);
+    empty_maps(sampler);
+    int64_t begin_ns = pf_clock_thread_cpu_ns();
+    int status = sampler->failure;
 
-    /* With the events off, nothing is added to an entry between its reading and its removal. */
-    set_running(sampler, false);
-    pf_sampler_service(sampler);
-    begin_ns = (uint64_t)pf_clock_thread_cpu_ns();
-    status = pf_sample_facts_begin(&facts);
     if (!status)
-        status = drain(sampler, sampler->object->maps.tallies, &facts);
-    if (!status)
-        status = drain(sampler, sampler->object->maps.stacks, &facts);
-    pf_sample_facts_end(&facts);
+        status = pf_sample_backlog_deliver(&sampler->backlog, snapshot, cgroup_of, context);
     if (!status)
         status = follow_memory(sampler, snapshot->duration_ns);
-    snapshot->health[PF_HEALTH_SAMPLE_DROPS] += sampler->object->bss->drops;
-    sampler->object->bss->drops = 0;
-    sampler->loader_ns += (uint64_t)pf_clock_thread_cpu_ns() - begin_ns;
+    sampler->loader_ns += (uint64_t)(pf_clock_thread_cpu_ns() - begin_ns);
     keep_budget(sampler, snapshot->duration_ns);
-    set_running(sampler, was_running);
     return status ? pf_fail(error, EIO, "cannot read the samples: %s", strerror(-status)) : 0;
 }

@@ -40,7 +40,9 @@ bool pf_sampler_needs_turn(const struct pf_sampler *sampler);
 void pf_sampler_start(struct pf_sampler *sampler);
 void pf_sampler_stop(struct pf_sampler *sampler);
 
-/* Call pf_sampler_service when this is readable: it reads a new process's mappings while it lives.
+/*
+ * Call pf_sampler_service when this is readable: it reads a new process's mappings while that
+ * lives, and empties the maps before they fill.
  */
 int pf_sampler_fd(const struct pf_sampler *sampler);
 void pf_sampler_service(struct pf_sampler *sampler);

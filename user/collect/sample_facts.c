@@ -1,5 +1,7 @@
 #include "user/collect/sample_facts.h"
 
+#include "analysis/array.h"
+#include "analysis/index.h"
 #include "user/collect/sample_rules.h"
 #include "user/collect/symbols_elf.h"
 
@@ -10,7 +12,21 @@
 #include <zlib.h>
 
 enum {
-    FRAME_SIZE = PF_SYMBOL_MAX_BYTES + 1
+    FRAME_SIZE = PF_SYMBOL_MAX_BYTES + 1,
+    MIN_UNMERGED = 4096
+};
+
+struct pf_sample_entry {
+    struct pf_sample_key key; /* with no hash of the stack */
+    struct pf_sample_weight weight;
+    struct pf_entity *stack; /* for PF_TALLY_STACK */
+    char comm[16];
+};
+
+struct delivery {
+    struct pf_snapshot *snapshot;
+    struct pf_index cgroups; /* the position of each one's row */
+    struct pf_row **tasks;   /* in order of thread id */
 };
 
 /* A stack's name, written from its end, since the innermost frame is found first. */
@@ -120,6 +136,68 @@ static struct pf_entity *new_stack(struct pf_symbols *symbols, const struct pf_s
     return entity;
 }
 
+static int compare_entries(const void *left, const void *right)
+{
+    const struct pf_sample_entry *a = left;
+    const struct pf_sample_entry *b = right;
+    int order = memcmp(&a->key, &b->key, sizeof(a->key));
+
+    if (order || !a->stack || !b->stack)
+        return order;
+    if (a->stack->id != b->stack->id)
+        return a->stack->id < b->stack->id ? -1 : 1;
+    return strcmp(a->stack->name, b->stack->name);
+}
+
+static void merge(struct pf_sample_backlog *backlog)
+{
+    struct pf_sample_entry *entries = backlog->entries;
+    size_t count = 0;
+
+    qsort(entries, backlog->count, sizeof(*entries), compare_entries);
+    for (size_t i = 0; i < backlog->count; i++) {
+        if (count > 0 && compare_entries(&entries[count - 1], &entries[i]) == 0) {
+            entries[count - 1].weight.samples += entries[i].weight.samples;
+            entries[count - 1].weight.wait_cycles += entries[i].weight.wait_cycles;
+            pf_entity_unref(entries[i].stack);
+        } else {
+            entries[count++] = entries[i];
+        }
+    }
+    backlog->count = backlog->merged_count = count;
+}
+
+int pf_sample_backlog_add(struct pf_sample_backlog *backlog, struct pf_symbols *symbols,
+                          const struct pf_sample_key *key, const struct pf_sample_weight *weight,
+                          const struct pf_sample_stack *stack)
+{
+    struct pf_sample_entry entry = {.key = *key, .weight = *weight};
+
+    if (backlog->count >= MIN_UNMERGED + backlog->merged_count + backlog->merged_count / 4)
+        merge(backlog);
+    if (backlog->merged_count >= PF_SAMPLE_MAX_BACKLOG) {
+        /* Each sample is in just one entry of this kind. */
+        backlog->drops += key->kind == PF_TALLY_STACK ? weight->samples : 0;
+        return 0;
+    }
+    if (PF_RESERVE(backlog->entries, backlog->capacity, backlog->count + 1) ||
+        (key->kind == PF_TALLY_STACK && !(entry.stack = new_stack(symbols, stack))))
+        return -ENOMEM;
+    entry.key.stack = 0;
+    if (stack)
+        memcpy(entry.comm, stack->comm, sizeof(entry.comm));
+    backlog->entries[backlog->count++] = entry;
+    return 0;
+}
+
+void pf_sample_backlog_clear(struct pf_sample_backlog *backlog)
+{
+    for (size_t i = 0; i < backlog->count; i++)
+        pf_entity_unref(backlog->entries[i].stack);
+    free(backlog->entries);
+    *backlog = (struct pf_sample_backlog){0};
+}
+
 static int compare_tasks(const void *left, const void *right)
 {
     const struct pf_row *const *a = left;
@@ -128,46 +206,45 @@ static int compare_tasks(const void *left, const void *right)
     return ((*a)->entity->id > (*b)->entity->id) - ((*a)->entity->id < (*b)->entity->id);
 }
 
-int pf_sample_facts_begin(struct pf_sample_facts *facts)
+static int index_rows(struct delivery *delivery)
 {
-    const struct pf_table *cgroups = &facts->snapshot->tables[PF_TABLE_CGROUPS];
-    const struct pf_table *tasks = &facts->snapshot->tables[PF_TABLE_TASKS];
+    const struct pf_table *cgroups = &delivery->snapshot->tables[PF_TABLE_CGROUPS];
+    const struct pf_table *tasks = &delivery->snapshot->tables[PF_TABLE_TASKS];
 
     for (size_t i = 0; i < cgroups->count; i++)
-        if (pf_index_put(&facts->cgroups, cgroups->rows[i]->entity, i))
+        if (pf_index_put(&delivery->cgroups, cgroups->rows[i]->entity, i))
             return -ENOMEM;
     if (!tasks->count)
         return 0;
-    facts->tasks = calloc(tasks->count, sizeof(*facts->tasks));
-    if (!facts->tasks)
+    delivery->tasks = calloc(tasks->count, sizeof(*delivery->tasks));
+    if (!delivery->tasks)
         return -ENOMEM;
-    memcpy(facts->tasks, tasks->rows, tasks->count * sizeof(*facts->tasks));
-    qsort(facts->tasks, tasks->count, sizeof(*facts->tasks), compare_tasks);
+    memcpy(delivery->tasks, tasks->rows, tasks->count * sizeof(*delivery->tasks));
+    qsort(delivery->tasks, tasks->count, sizeof(*delivery->tasks), compare_tasks);
     return 0;
 }
 
 /* A thread has several rows if it changed its cgroup or its name. */
-static struct pf_row *find_task(const struct pf_sample_facts *facts, int32_t tid,
+static struct pf_row *find_task(const struct delivery *delivery, int32_t tid,
                                 const struct pf_entity *cgroup, const char *comm)
 {
-    size_t count = facts->snapshot->tables[PF_TABLE_TASKS].count;
+    size_t count = delivery->snapshot->tables[PF_TABLE_TASKS].count;
     struct pf_row *found = NULL;
     size_t low = 0;
 
     for (size_t high = count; low < high;) {
         size_t middle = low + (high - low) / 2;
 
-        if (facts->tasks[middle]->entity->id < tid)
+        if (delivery->tasks[middle]->entity->id < tid)
             low = middle + 1;
         else
             high = middle;
     }
-    for (; tid && low < count && facts->tasks[low]->entity->id == tid; low++) {
-        const struct pf_entity *task = facts->tasks[low]->entity;
+    for (; tid && low < count && delivery->tasks[low]->entity->id == tid; low++) {
+        const struct pf_entity *task = delivery->tasks[low]->entity;
 
-        if (pf_entity_same(task->parent, cgroup) &&
-            (!found || (comm && strncmp(task->name, comm, 16) == 0)))
-            found = facts->tasks[low];
+        if (pf_entity_same(task->parent, cgroup) && (!found || strncmp(task->name, comm, 16) == 0))
+            found = delivery->tasks[low];
     }
     return found;
 }
@@ -179,58 +256,61 @@ static int add_to_rows(struct pf_row *const rows[2], struct pf_fact fact)
     return status || !fact.value || !rows[1] ? status : pf_row_add_fact(rows[1], fact);
 }
 
-static int add_stack(struct pf_symbols *symbols, struct pf_row *const rows[2], int32_t place,
-                     const struct pf_sample_weight *weight, const struct pf_sample_stack *stack)
+static int add_stack(struct pf_row *const rows[2], int32_t place,
+                     const struct pf_sample_entry *entry)
 {
-    struct pf_entity *peer = new_stack(symbols, stack);
-    int status = peer ? 0 : -ENOMEM;
+    struct pf_fact fact = {PF_FACT_STACK_SAMPLES, place, 0, entry->stack, entry->weight.samples};
+    int status = add_to_rows(rows, fact);
 
-    if (!status)
-        status = add_to_rows(
-            rows, (struct pf_fact){PF_FACT_STACK_SAMPLES, place, 0, peer, weight->samples});
-    if (!status)
-        status = add_to_rows(
-            rows, (struct pf_fact){PF_FACT_STACK_WAIT, place, 0, peer, weight->wait_cycles});
-    pf_entity_unref(peer);
-    return status;
+    fact.kind = PF_FACT_STACK_WAIT;
+    fact.value = entry->weight.wait_cycles;
+    return status ? status : add_to_rows(rows, fact);
 }
 
-int pf_sample_facts_add(struct pf_sample_facts *facts, const struct pf_sample_key *key,
-                        const struct pf_sample_weight *weight, const struct pf_sample_stack *stack)
+static int deliver(const struct delivery *delivery, const struct pf_sample_entry *entry,
+                   const struct pf_entity *cgroup)
 {
-    const struct pf_host *host = &facts->snapshot->schema->host;
-    const struct pf_entity *cgroup = facts->cgroup_of(key->cgroup, facts->context);
-    const size_t *position = cgroup ? pf_index_find(&facts->cgroups, cgroup) : NULL;
+    const struct pf_host *host = &delivery->snapshot->schema->host;
+    const struct pf_sample_key *key = &entry->key;
+    const size_t *position = cgroup ? pf_index_find(&delivery->cgroups, cgroup) : NULL;
     struct pf_fact fact = {PF_FACT_LATENCY_SAMPLES, pf_sample_place(host, key),
-                           (int32_t)key->detail, NULL, weight->samples};
+                           (int32_t)key->detail, NULL, entry->weight.samples};
     struct pf_row *rows[2];
     int status = 0;
 
     if (!position) {
-        /* Each sample is in one entry of this kind. */
-        if (key->kind == PF_TALLY_STACK)
-            facts->snapshot->health[PF_HEALTH_SAMPLE_DROPS] += weight->samples;
+        delivery->snapshot->health[PF_HEALTH_SAMPLE_DROPS] += entry->stack ? fact.value : 0;
         return 0;
     }
-    rows[0] = facts->snapshot->tables[PF_TABLE_CGROUPS].rows[*position];
-    rows[1] = find_task(facts, (int32_t)key->tid, cgroup, stack ? stack->comm : NULL);
-    if (key->kind == PF_TALLY_STACK)
-        return add_stack(facts->symbols, rows, fact.key, weight, stack);
+    rows[0] = delivery->snapshot->tables[PF_TABLE_CGROUPS].rows[*position];
+    rows[1] = find_task(delivery, (int32_t)key->tid, cgroup, entry->comm);
+    if (entry->stack)
+        return add_stack(rows, fact.key, entry);
     if (key->kind == PF_TALLY_LATENCY)
         return add_to_rows(rows, fact);
     fact.kind = PF_FACT_FLOW_SAMPLES;
     if (key->level >= PF_ABI_LEVEL_DRAM)
         status = add_to_rows(rows, fact);
     fact = (struct pf_fact){PF_FACT_LEVEL_SAMPLES, (int32_t)pf_sample_level(host, key), 0, NULL,
-                            weight->samples};
+                            entry->weight.samples};
     return status ? status : add_to_rows(rows, fact);
 }
 
-void pf_sample_facts_end(struct pf_sample_facts *facts)
+int pf_sample_backlog_deliver(struct pf_sample_backlog *backlog, struct pf_snapshot *snapshot,
+                              pf_sampler_cgroup_fn cgroup_of, void *context)
 {
+    struct delivery delivery = {.snapshot = snapshot};
+    int status = index_rows(&delivery);
+
+    for (size_t i = 0; i < backlog->count && !status; i++)
+        status = deliver(&delivery, &backlog->entries[i],
+                         cgroup_of(backlog->entries[i].key.cgroup, context));
     for (enum pf_table_id id = PF_TABLE_CGROUPS; id <= PF_TABLE_TASKS; id++)
-        for (size_t i = 0; i < facts->snapshot->tables[id].count; i++)
-            pf_row_compact_facts(facts->snapshot->tables[id].rows[i]);
-    pf_index_clear(&facts->cgroups);
-    free(facts->tasks);
+        for (size_t i = 0; i < snapshot->tables[id].count; i++)
+            pf_row_compact_facts(snapshot->tables[id].rows[i]);
+    snapshot->health[PF_HEALTH_SAMPLE_DROPS] += backlog->drops;
+    pf_sample_backlog_clear(backlog);
+    pf_index_clear(&delivery.cgroups);
+    free(delivery.tasks);
+    return status;
 }

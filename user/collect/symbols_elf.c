@@ -103,6 +103,11 @@ static bool add_symbol(struct table *table, const GElf_Sym *symbol, const Elf_Da
         name = readable;
         length = strlen(readable);
     }
+    /* A library's table has the version after the name. */
+    const char *version = memchr(name, '@', length);
+
+    if (version)
+        length = (size_t)(version - name);
     if (length > PF_SYMBOL_MAX_BYTES)
         length = PF_SYMBOL_MAX_BYTES;
     if (length == 0)

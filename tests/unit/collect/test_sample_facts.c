@@ -13,7 +13,8 @@ enum {
 };
 
 static struct pf_snapshot *snapshot;
-static struct pf_sample_facts facts;
+static struct pf_symbols *symbols;
+static struct pf_sample_backlog backlog;
 
 static struct pf_row **rows(enum pf_table_id table)
 {
@@ -48,16 +49,14 @@ static int set_up(void **state)
     pf_entity_unref(etl);
     pf_entity_unref(cart);
     pf_schema_unref(schema);
-    facts = (struct pf_sample_facts){.snapshot = snapshot,
-                                     .symbols = pf_symbols_new(NULL, PF_SYMBOLS_MAX_BYTES),
-                                     .cgroup_of = cgroup_of};
-    return pf_sample_facts_begin(&facts);
+    symbols = pf_symbols_new(NULL, PF_SYMBOLS_MAX_BYTES);
+    return 0;
 }
 
 static int tear_down(void **state)
 {
     (void)state;
-    pf_symbols_free(facts.symbols);
+    pf_symbols_free(symbols);
     pf_snapshot_free(snapshot);
     return 0;
 }
@@ -76,15 +75,20 @@ static void add_loads(uint64_t cgroup, const char *function, int16_t node, uint1
     struct pf_sample_stack stack = {.weight = {count, count * cycles}, .comm = "worker"};
 
     snprintf(stack.kernel_function, sizeof stack.kernel_function, "%s", function);
-    assert_int_equal(pf_sample_facts_add(&facts, &key, &stack.weight, &stack), 0);
+    assert_int_equal(pf_sample_backlog_add(&backlog, symbols, &key, &stack.weight, &stack), 0);
     key.kind = PF_TALLY_FLOW;
     key.detail = 7;
-    assert_int_equal(pf_sample_facts_add(&facts, &key, &stack.weight, NULL), 0);
+    assert_int_equal(pf_sample_backlog_add(&backlog, symbols, &key, &stack.weight, NULL), 0);
     key.kind = PF_TALLY_LATENCY;
     key.detail = pf_sample_bucket_of(cycles);
     key.tid = 0;
     if (node >= 0)
-        assert_int_equal(pf_sample_facts_add(&facts, &key, &stack.weight, NULL), 0);
+        assert_int_equal(pf_sample_backlog_add(&backlog, symbols, &key, &stack.weight, NULL), 0);
+}
+
+static void deliver(void)
+{
+    assert_int_equal(pf_sample_backlog_deliver(&backlog, snapshot, cgroup_of, NULL), 0);
 }
 
 static void add_usual_loads(void)
@@ -94,7 +98,7 @@ static void add_usual_loads(void)
     add_loads(CART, "parse", -1, 50, 40);
     add_loads(ETL, "0xffffffff81000000", 2, 1000, 1);
     add_loads(GONE, "probe", 2, 1000, 3);
-    pf_sample_facts_end(&facts);
+    deliver();
 }
 
 static int compare_cycles(const void *a, const void *b)
@@ -115,7 +119,7 @@ static void test_percentiles_are_within_a_bucket_of_the_truth(void **state)
         add_loads(CART, "probe", 2, cycles[i], 1);
     }
     add_loads(ETL, "scan", 2, 9000, 5000);
-    pf_sample_facts_end(&facts);
+    deliver();
     qsort(cycles, 2000, sizeof *cycles, compare_cycles);
     pf_samples_summarise(snapshot->schema, (struct pf_sample_rows){rows(PF_TABLE_CGROUPS), 1},
                          &summary);
@@ -156,6 +160,31 @@ static void test_levels_and_flows_reach_cgroups_and_tasks(void **state)
         assert_int_equal(flows[1].tier, PF_TIER_DRAM);
         free(flows);
     }
+}
+
+static void test_the_backlog_is_bounded_and_its_drops_are_counted(void **state)
+{
+    struct pf_functions table;
+
+    (void)state;
+    for (int i = 0; i < 20000; i++)
+        add_loads(CART, i % 2 ? "probe" : "parse", 2, 1000, 1);
+    assert_in_range(backlog.count, 4, 5000);
+    for (int i = 0; i < 100000; i++) {
+        char function[16];
+
+        snprintf(function, sizeof function, "f%d", i);
+        add_loads(ETL, function, -1, 50, 1);
+    }
+    assert_in_range(backlog.count, PF_SAMPLE_MAX_BACKLOG, PF_SAMPLE_MAX_BACKLOG * 3 / 2);
+    deliver();
+    assert_int_equal(pf_samples_functions(snapshot->schema,
+                                          (struct pf_sample_rows){rows(PF_TABLE_CGROUPS), 2},
+                                          PF_KEY_MAPPING, &table),
+                     0);
+    assert_true(snapshot->health[PF_HEALTH_SAMPLE_DROPS] > 0);
+    assert_int_equal(table.total.samples + snapshot->health[PF_HEALTH_SAMPLE_DROPS], 120000);
+    free(table.items);
 }
 
 static char *printed(int (*print)(FILE *, const struct pf_snapshot *, const char *),
@@ -220,6 +249,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         sample_test(test_percentiles_are_within_a_bucket_of_the_truth),
         sample_test(test_levels_and_flows_reach_cgroups_and_tasks),
+        sample_test(test_the_backlog_is_bounded_and_its_drops_are_counted),
         sample_test(test_functions_rank_by_waiting_and_not_by_samples),
         sample_test(test_folded_stacks_end_in_their_tier),
     };
