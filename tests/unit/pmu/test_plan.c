@@ -356,6 +356,7 @@ static void test_arm_gets_the_events_that_its_pmu_lists(void **state)
     assert_int_equal(attr_of(&made, PF_SIG_LOAD_STALL_CYCLES).type, 8);
     assert_int_equal(attr_of(&made, PF_SIG_LOAD_STALL_CYCLES).config, 0x4005);
     assert_missing(&made, PF_SIG_REF_CYCLES, "no event for it is known");
+    assert_missing(&made, PF_SIG_CACHE_MISSES, "no event for it is known");
     assert_missing(&made, PF_SIG_LOADS, "no event for it is known");
     fake_plan_free(&made);
 }

@@ -277,6 +277,7 @@ void fake_server(const char *model)
     fake_node(1, "4-7,12-15", 65536);
     fake_pmu("software", PERF_TYPE_SOFTWARE, NULL, "");
     fake_pmu("cpu", PERF_TYPE_RAW, NULL, is_intel ? FAKE_INTEL_FORMAT : AMD_FORMAT);
+    fake_file("event=0x2e,umask=0x41", FAKE_PMUS "/cpu/events/cache-misses");
     if (is_intel)
         fake_file("event=0x00,umask=0x03", FAKE_PMUS "/cpu/events/ref-cycles");
     for (size_t i = 0; i < PF_LENGTH(units); i++)

@@ -7,7 +7,8 @@ static const struct pf_event_def core[] = {
     PF_EVENT(CYCLES, "cycles", 0, 0, .flags = PF_BY_NAME, .counters = PF_COUNTERS_0_3 | PF_FIXED_CYCLES),
     PF_EVENT(INSTRUCTIONS, "instructions", 0, 0, .flags = PF_BY_NAME, .counters = PF_COUNTERS_0_3 | PF_FIXED_INSTRUCTIONS),
     PF_EVENT(REF_CYCLES, "ref-cycles", 0, 0, .flags = PF_BY_NAME | PF_IF_LISTED, .counters = PF_FIXED_REF_CYCLES),
-    PF_NAMED(CACHE_MISSES, "cache-misses", 0),
+    /* Arm's driver does not list this one, and takes it for misses of the L1D. */
+    PF_NAMED(CACHE_MISSES, "cache-misses", PF_IF_LISTED),
 
     /* Arm's common events. A PMU lists in sysfs those that it has. */
     PF_NAMED(CYCLES, "cpu_cycles", 0),
@@ -34,11 +35,16 @@ const struct pf_event_def pf_events_cxl_device[] = {
     PF_END,
 };
 
+static const struct pf_model_remark caveats[] = {
+    {PF_SIG_CACHE_MISSES, "the kernel chooses the event for cache-misses: the LLC's on Intel, but a nearer cache's on most other CPUs"},
+    {.text = NULL},
+};
+
 /* What fits four general and three fixed counters also fits AMD's six and Arm's usual seven. */
 const struct pf_model pf_models_generic[] = {
     {
         .name = "generic", .title = "generic", .vendor = "",
-        .counters = PF_COUNTERS_0_3 | PF_FIXED_ALL, .anchor_length = 4,
+        .counters = PF_COUNTERS_0_3 | PF_FIXED_ALL, .anchor_length = 4, .caveats = caveats,
         .tables = {
             {PF_CORE_PMU, core, PF_COUNTERS_0_3, 0},
             {"uncore_imc", imc, PF_COUNTERS_0_3, 0},
