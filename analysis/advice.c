@@ -108,7 +108,7 @@ static int try_move(struct adviser *adviser, const struct pf_tenant *subject, en
 static double choose_cap(const struct pf_findings *findings, const struct pf_pair *pair)
 {
     const struct pf_routes *routes =
-        &findings->network->members[pair->culprit - findings->tenants].response.routes;
+        &findings->network->portraits[pair->culprit - findings->tenants].response.routes;
     double keep = 0.5;
 
     for (int i = 0; i < routes->count; i++) {

@@ -2,6 +2,8 @@
 
 #include "analysis/curve.h"
 
+#include <string.h>
+
 enum {
     MAX_ROUNDS = 40
 };
@@ -28,13 +30,6 @@ double pf_mover_time(const struct pf_mover *mover, const double latencies_ns[PF_
 {
     return pf_max(pf_response_time(mover->response, mover->routes, latencies_ns),
                   mover->least_time);
-}
-
-void pf_balance_now(const struct pf_scene *scene, double latencies_ns[PF_MAX_POOLS])
-{
-    for (int index = 0; index < PF_MAX_POOLS; index++)
-        latencies_ns[index] =
-            scene->pools[index].present ? pf_pool_weight_ns(&scene->pools[index]) : 0;
 }
 
 /* What all but the movers offer at the present latencies. */
@@ -110,7 +105,7 @@ void pf_balance(const struct pf_scene *scene, const struct pf_mover *movers, siz
     struct offer others, offer;
 
     find_others(scene, movers, count, &others);
-    pf_balance_now(scene, latencies_ns);
+    memcpy(latencies_ns, scene->latencies_ns, sizeof(scene->latencies_ns));
     for (int round = 0; round < MAX_ROUNDS && most > TOLERANCE; round++) {
         find_offer(scene, movers, count, &others, latencies_ns, &offer);
         most = 0;
@@ -199,8 +194,7 @@ struct pf_figure pf_balance_moved(const struct pf_scene *scene, const struct pf_
     if (why)
         return pf_unavailable(why);
     if (is_light(scene, &routes))
-        pf_balance_now(scene, latencies_ns);
-    else
-        pf_balance(scene, &mover, 1, latencies_ns);
+        return pf_with_value(response->memory_share, pf_mover_time(&mover, scene->latencies_ns));
+    pf_balance(scene, &mover, 1, latencies_ns);
     return pf_with_value(response->memory_share, pf_mover_time(&mover, latencies_ns));
 }

@@ -18,9 +18,6 @@ struct pf_mover pf_mover_as_is(const struct pf_response *response);
 
 double pf_mover_time(const struct pf_mover *mover, const double latencies_ns[PF_MAX_POOLS]);
 
-/* The pools' latencies as they are, for responses to be measured against. */
-void pf_balance_now(const struct pf_scene *scene, double latencies_ns[PF_MAX_POOLS]);
-
 /* The latencies at which the pools settle. */
 void pf_balance(const struct pf_scene *scene, const struct pf_mover *movers, size_t count,
                 double latencies_ns[PF_MAX_POOLS]);

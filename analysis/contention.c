@@ -21,7 +21,7 @@ static void calibrate(const struct pf_inquiry *inquiry, size_t index)
     const struct pf_subject *subject = &inquiry->subjects[index];
     const struct pf_scene *scene = &inquiry->findings->scene;
     struct pf_network *network = inquiry->findings->network;
-    const struct pf_routes *routes = &network->members[index].response.routes;
+    const struct pf_routes *routes = &network->portraits[index].response.routes;
     const float *before = subject->past ? pf_inquiry_before(inquiry, &subject->past->delay) : NULL;
     const float *now = subject->traits;
     double latencies_ns[PF_MAX_POOLS], delay_ns = 0;
@@ -133,7 +133,7 @@ static void give_evidence(const struct pf_inquiry *inquiry, const struct pf_susp
 {
     const struct pf_scene *scene = &inquiry->findings->scene;
     const struct pf_routes *routes =
-        &inquiry->findings->network->members[suspect->tenant].response.routes;
+        &inquiry->findings->network->portraits[suspect->tenant].response.routes;
     const struct pf_pool *pool = &scene->pools[pool_index], *theirs = &scene->pools[meeting->pool];
     const struct pf_pool *shared = meeting->pool == pool->behind ? theirs : pool;
     const struct pf_past *past = inquiry->subjects[suspect->tenant].past;
@@ -173,7 +173,7 @@ void pf_contention_charge(const struct pf_inquiry *inquiry, size_t victim,
 {
     const struct pf_scene *scene = &inquiry->findings->scene;
     const struct pf_network *network = inquiry->findings->network;
-    const struct pf_response *response = &network->members[victim].response;
+    const struct pf_response *response = &network->portraits[victim].response;
 
     for (size_t i = 0; response->memory_share.value > LEAST_SAVED && i < inquiry->suspect_count;
          i++) {
@@ -185,7 +185,7 @@ void pf_contention_charge(const struct pf_inquiry *inquiry, size_t victim,
 
         /* Whatever the network says, a tenant is not blamed for a pool that it does not use. */
         const struct pf_route *meeting =
-            meeting_route(scene, &network->members[suspect->tenant].response.routes, route->pool);
+            meeting_route(scene, &network->portraits[suspect->tenant].response.routes, route->pool);
         double saved = meeting ? 1 - pf_network_time(network, victim, suspect->latencies_ns) : 0;
 
         if (saved < LEAST_SAVED)

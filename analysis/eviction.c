@@ -23,8 +23,8 @@ void pf_eviction_prepare(struct pf_inquiry *inquiry)
         if (!past || pf_inquiry_onset(inquiry, &past->fills.trend) == PF_NO_TIME)
             continue;
 
-        double added =
-            findings->network->members[i].response.routes.read_bytes_per_s - past->fills.before[0];
+        double added = findings->network->portraits[i].response.routes.read_bytes_per_s -
+                       past->fills.before[0];
         size_t at = inquiry->evictor_count;
 
         if (added < LEAST_FILLS)
@@ -123,7 +123,7 @@ static double weigh_evictors(const struct pf_inquiry *inquiry, size_t victim, do
 
     /* To displace a line between two uses, fills must come about as fast as the lost hits did. */
     const float *before = inquiry->subjects[victim].past->misses.before;
-    double own = inquiry->findings->network->members[victim].response.routes.read_bytes_per_s;
+    double own = inquiry->findings->network->portraits[victim].response.routes.read_bytes_per_s;
     double lost =
         own * (1 - before[PF_TRAIT_MISSES] / inquiry->subjects[victim].traits[PF_TRAIT_MISSES]);
 

@@ -1,6 +1,7 @@
 /*
  * A figure is a number together with what it rests on. Unknown is never 0. The arithmetic is inline
- * because each tenant takes some hundred steps of it in every snapshot.
+ * because each tenant takes some hundred steps of it in every snapshot. For the same reason a
+ * figure has no padding, and results are built member by member: GCC then keeps them in registers.
  */
 #ifndef PF_ANALYSIS_FIGURE_H
 #define PF_ANALYSIS_FIGURE_H
@@ -27,7 +28,7 @@ struct pf_figure {
     double value; /* finite, or NAN if unavailable */
     const char *reason;
     enum pf_basis basis;
-    bool inferred; /* it rests on an event whose encoding the vendor has not published */
+    int inferred; /* true if it rests on an event whose encoding the vendor has not published */
 };
 
 static inline struct pf_figure pf_unavailable(const char *reason)
@@ -56,11 +57,10 @@ static inline double pf_value_or(struct pf_figure figure, double fallback)
 /* The figure as an estimate, if it is known at all. The reason may be NULL. */
 static inline struct pf_figure pf_as_estimate(struct pf_figure figure, const char *reason)
 {
-    if (pf_known(figure)) {
-        figure.basis = PF_ESTIMATED;
-        figure.reason = reason ? reason : figure.reason;
-    }
-    return figure;
+    bool known = pf_known(figure);
+
+    return (struct pf_figure){figure.value, known && reason ? reason : figure.reason,
+                              known ? PF_ESTIMATED : PF_UNAVAILABLE, figure.inferred};
 }
 
 static inline struct pf_figure pf_estimated(double value, const char *reason)
@@ -72,32 +72,32 @@ static inline struct pf_figure pf_estimated(double value, const char *reason)
 static inline struct pf_figure pf_resting_on(struct pf_figure figure, struct pf_figure support)
 {
     if (!pf_known(figure))
-        return figure;
+        return pf_unavailable(figure.reason);
     if (!pf_known(support))
-        return support;
-    if (support.basis < figure.basis)
-        figure.basis = support.basis;
-    if (!figure.reason)
-        figure.reason = support.reason;
-    figure.inferred |= support.inferred;
-    return figure;
+        return pf_unavailable(support.reason);
+    return (struct pf_figure){figure.value, figure.reason ? figure.reason : support.reason,
+                              support.basis < figure.basis ? support.basis : figure.basis,
+                              figure.inferred || support.inferred};
 }
 
 /* Another value that rests on what the figure does. */
 static inline struct pf_figure pf_with_value(struct pf_figure figure, double value)
 {
     if (!pf_known(figure))
-        return figure;
+        return pf_unavailable(figure.reason);
     if (!isfinite(value))
         return pf_measured(value);
-    figure.value = value;
-    return figure;
+    return (struct pf_figure){value, figure.reason, figure.basis, figure.inferred};
 }
 
 /* The first if it is known, else the second. If neither is, the first's reason stands. */
 static inline struct pf_figure pf_either(struct pf_figure first, struct pf_figure second)
 {
-    return pf_known(first) || !pf_known(second) ? first : second;
+    bool keep = pf_known(first) || !pf_known(second);
+
+    return (struct pf_figure){
+        keep ? first.value : second.value, keep ? first.reason : second.reason,
+        keep ? first.basis : second.basis, keep ? first.inferred : second.inferred};
 }
 
 /* Unlike fmin and fmax, these compile to one instruction. If `a` is NAN they give `b`. */

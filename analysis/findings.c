@@ -56,15 +56,13 @@ static void add_tenant(struct pf_inquiry *inquiry, const struct pf_row *row)
 {
     struct pf_findings *findings = inquiry->findings;
     struct pf_subject *subject = &inquiry->subjects[findings->tenant_count];
+    const struct pf_portrait *portrait = &findings->network->portraits[findings->tenant_count];
     struct pf_tenant *tenant = &findings->tenants[findings->tenant_count++];
-    struct pf_portrait portrait;
 
     tenant->row = row;
     tenant->role = PF_ROLE_NONE;
-    pf_portrait_get(&findings->scene, row, &portrait);
-    pf_metrics_from(&findings->scene, row, &portrait, tenant->metrics);
-    pf_network_add(findings->network, &findings->scene, row, &portrait.response);
-    pf_traits_get(&findings->scene, row, &portrait, subject->traits);
+    pf_metrics_from(&findings->scene, row, portrait, tenant->metrics);
+    pf_traits_get(&findings->scene, row, portrait, subject->traits);
     subject->past = pf_analyzer_past(inquiry->analyzer, row->entity);
     subject->cpus = pf_value_or(tenant->metrics[PF_METRIC_CPUS],
                                 (double)row->span_ns / PF_NS_PER_S / findings->scene.seconds);
@@ -76,7 +74,7 @@ static const char *why_blind(const struct pf_findings *findings)
     const char *why = findings->tenant_count > 0 ? NULL : "nothing ran";
 
     for (size_t i = 0; i < findings->tenant_count; i++) {
-        const struct pf_response *response = &findings->network->members[i].response;
+        const struct pf_response *response = &findings->network->portraits[i].response;
         const char *own = pf_balance_why_not(&findings->scene, response, &response->routes);
 
         for (int k = 0; !own && k < response->routes.count; k++)
@@ -166,7 +164,7 @@ static int list_pairs(struct pf_inquiry *inquiry, size_t victim, struct pf_charg
 {
     struct pf_findings *findings = inquiry->findings;
     struct pf_tenant *tenant = &findings->tenants[victim];
-    struct pf_figure basis = findings->network->members[victim].response.memory_share;
+    struct pf_figure basis = findings->network->portraits[victim].response.memory_share;
     size_t first = findings->pair_count;
 
     merge_charges(charges);
@@ -288,16 +286,19 @@ static int compare_slowed(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-static int inquire(struct pf_inquiry *inquiry, const struct pf_table *cgroups)
+static int inquire(struct pf_inquiry *inquiry, const struct pf_snapshot *window)
 {
+    const struct pf_table *cgroups = &window->tables[PF_TABLE_CGROUPS];
     struct pf_findings *findings = inquiry->findings;
-    int status = pf_network_start(findings->network, &findings->scene);
+    int status =
+        pf_analyzer_network(inquiry->analyzer, window, &findings->scene, findings->network);
 
-    for (size_t i = 0; status == 0 && i < cgroups->count; i++)
+    if (status < 0)
+        return status;
+    for (size_t i = 0; i < cgroups->count; i++)
         add_tenant(inquiry, cgroups->rows[i]);
     findings->blind_reason = why_blind(findings);
-    if (status == 0)
-        status = find_pairs(inquiry);
+    status = find_pairs(inquiry);
     if (status < 0)
         return status;
     for (size_t i = 0; i < findings->tenant_count; i++) {
@@ -319,16 +320,12 @@ struct pf_findings *pf_findings_new(const struct pf_analyzer *analyzer,
 
     if (!findings)
         return NULL;
-    if (analyzer)
-        pf_scene_init_after(&findings->scene, window, analyzer->lows);
-    else
-        pf_scene_init(&findings->scene, window);
     findings->tenants = calloc(cgroups->count + 1, sizeof(*findings->tenants));
     findings->slowed = calloc(cgroups->count + 1, sizeof(*findings->slowed));
     findings->network = calloc(1, sizeof(*findings->network));
     inquiry.subjects = calloc(cgroups->count + 1, sizeof(*inquiry.subjects));
     if (!findings->tenants || !findings->slowed || !findings->network || !inquiry.subjects ||
-        inquire(&inquiry, cgroups) < 0) {
+        inquire(&inquiry, window) < 0) {
         pf_findings_free(findings);
         findings = NULL;
     }

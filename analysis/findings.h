@@ -101,7 +101,7 @@ static inline bool pf_tenant_has_culprit(const struct pf_tenant *tenant)
 
 struct pf_network;
 
-/* Findings borrow their window, and nothing from the analyzer. */
+/* Findings borrow their window. They may outlive the analyzer, but stay on its thread. */
 struct pf_findings {
     struct pf_scene scene;
     struct pf_tenant *tenants; /* one for each row of the cgroup table, in its order */
@@ -125,7 +125,8 @@ struct pf_analyzer;
 struct pf_analyzer *pf_analyzer_new(void);
 void pf_analyzer_free(struct pf_analyzer *analyzer);
 
-/* Keeps no pointer to the snapshot. One that ends before the last began starts history afresh. */
+/* The snapshot may be freed afterwards. One that ends before the last began starts history afresh.
+ */
 int pf_analyzer_feed(struct pf_analyzer *analyzer, const struct pf_snapshot *snapshot);
 
 /*

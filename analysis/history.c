@@ -19,9 +19,9 @@ enum {
 static const struct pf_trend_rule load_rule = {0.5, 2e8, 2, 10, 1};
 static const struct pf_trend_rule waiting_rule = {0.5, 0.05, 2, 3, 1};
 static const struct pf_trend_rule cpi_rule = {0.08, 0, 1.3, 3, PF_TRAIT_COUNT};
-static const struct pf_trend_rule miss_rule = {0.25, 1e-4, 2, 5, PF_TRAIT_COUNT};
-static const struct pf_trend_rule delay_rule = {0.1, 0, 2, 5, PF_TRAIT_COUNT};
-static const struct pf_trend_rule sibling_rule = {0, 0.15, 2, 3, PF_TRAIT_COUNT};
+static const struct pf_trend_rule miss_rule = {0.25, 1e-4, 2, 5, PF_TRAIT_LADDER};
+static const struct pf_trend_rule delay_rule = {0.1, 0, 2, 5, PF_TRAIT_LADDER};
+static const struct pf_trend_rule sibling_rule = {0, 0.15, 2, 3, PF_TRAIT_LADDER};
 
 struct pf_analyzer *pf_analyzer_new(void)
 {
@@ -32,6 +32,7 @@ static void forget_all(struct pf_analyzer *analyzer)
 {
     pf_index_clear(&analyzer->index);
     pf_network_clear(&analyzer->network);
+    pf_schema_unref(analyzer->schema);
     free(analyzer->pasts);
     memset(analyzer, 0, sizeof(*analyzer));
 }
@@ -49,6 +50,30 @@ const struct pf_past *pf_analyzer_past(const struct pf_analyzer *analyzer,
     const size_t *at = analyzer ? pf_index_find(&analyzer->index, entity) : NULL;
 
     return at ? &analyzer->pasts[*at] : NULL;
+}
+
+/* Tells a snapshot from another that was later put at the same address. */
+static uint64_t fingerprint(const struct pf_snapshot *snapshot)
+{
+    const uint64_t prime = UINT64_C(0x100000001b3); /* FNV's */
+    const struct pf_table *cgroups = &snapshot->tables[PF_TABLE_CGROUPS];
+    uint64_t hash = ((uint64_t)snapshot->begin_ns * prime ^ (uint64_t)snapshot->end_ns) * prime;
+
+    for (size_t i = 0; i < cgroups->count; i++)
+        hash =
+            ((hash ^ cgroups->rows[i]->entity->hash) * prime ^ cgroups->rows[i]->span_ns) * prime;
+    return hash;
+}
+
+int pf_analyzer_network(const struct pf_analyzer *analyzer, const struct pf_snapshot *window,
+                        struct pf_scene *scene, struct pf_network *network)
+{
+    if (!analyzer || analyzer->scene.snapshot != window || analyzer->schema != window->schema ||
+        analyzer->network.count != window->tables[PF_TABLE_CGROUPS].count ||
+        analyzer->fingerprint != fingerprint(window))
+        return pf_network_build(network, scene, window, analyzer ? analyzer->lows : NULL);
+    *scene = analyzer->scene;
+    return pf_network_copy(network, &analyzer->network);
 }
 
 static double sibling_share(const struct pf_row *row)
@@ -214,34 +239,34 @@ static void note_lows(struct pf_analyzer *analyzer, const struct pf_scene *scene
 int pf_analyzer_feed(struct pf_analyzer *analyzer, const struct pf_snapshot *snapshot)
 {
     const struct pf_table *cgroups = &snapshot->tables[PF_TABLE_CGROUPS];
+    const struct pf_scene *scene = &analyzer->scene;
     struct pf_relief relief;
-    struct pf_scene scene;
 
     if (analyzer->feeds > 0 && snapshot->end_ns <= analyzer->last_begin_ns)
         forget_all(analyzer);
     analyzer->feeds++;
     analyzer->last_begin_ns = snapshot->begin_ns;
     analyzer->interval_ns = (double)snapshot->duration_ns;
-    pf_scene_init_after(&scene, snapshot, analyzer->lows);
-    if (pf_network_start(&analyzer->network, &scene) < 0)
+    pf_schema_unref(analyzer->schema);
+    analyzer->schema = NULL;
+    if (pf_network_build(&analyzer->network, &analyzer->scene, snapshot, analyzer->lows) < 0)
         return -ENOMEM;
+    analyzer->schema = pf_schema_ref(snapshot->schema);
+    analyzer->fingerprint = fingerprint(snapshot);
 
     for (size_t i = 0; i < cgroups->count; i++) {
         const struct pf_row *row = cgroups->rows[i];
         struct pf_past *past = find_or_add(analyzer, row->entity, snapshot);
-        struct pf_portrait portrait;
 
         if (!past)
             return -ENOMEM;
         past->last_feed = analyzer->feeds;
         past->feeds += past->feeds < MOST_MEMORY_FEEDS;
-        pf_portrait_get(&scene, row, &portrait);
-        pf_network_add(&analyzer->network, &scene, row, &portrait.response);
-        feed_row(past, &scene, row, &portrait);
+        feed_row(past, scene, row, &analyzer->network.portraits[i]);
     }
     age(analyzer, snapshot);
-    note_lows(analyzer, &scene);
-    pf_network_find_relief(&analyzer->network, &scene, &relief);
+    note_lows(analyzer, scene);
+    pf_network_find_relief(&analyzer->network, scene, &relief);
     pf_relief_log_add(&analyzer->log, &relief);
     return 0;
 }

@@ -19,7 +19,7 @@ enum pf_trait {
     PF_TRAIT_IDLE_NS, /* the latency that its mix of tiers has unloaded */
     PF_TRAIT_DELAY,   /* the one latency over the other */
     PF_TRAIT_SIBLING_SHARE,
-    PF_TRAIT_LADDER, /* the share of each stall stage */
+    PF_TRAIT_LADDER, /* the share of each stall stage; only the habit of CPI keeps these */
     PF_TRAIT_COUNT = PF_TRAIT_LADDER + PF_STALL_STAGES
 };
 
@@ -58,11 +58,20 @@ struct pf_analyzer {
     struct pf_low lows[PF_MAX_POOLS];
     struct pf_low recent[PF_MAX_POOLS]; /* smoothed, for the lows */
     struct pf_relief_log log;
-    struct pf_network network; /* scratch */
+
+    /* Of the last snapshot, whose findings are usually asked for next. */
+    struct pf_scene scene; /* its snapshot may be gone */
+    struct pf_network network;
+    struct pf_schema *schema; /* held, since figures borrow its notes; NULL if nothing is kept */
+    uint64_t fingerprint;
 };
 
 void pf_traits_get(const struct pf_scene *scene, const struct pf_row *row,
                    const struct pf_portrait *portrait, float traits[PF_TRAIT_COUNT]);
+
+/* Makes the window's scene and network, from the analyzer's if it can. The analyzer may be NULL. */
+int pf_analyzer_network(const struct pf_analyzer *analyzer, const struct pf_snapshot *window,
+                        struct pf_scene *scene, struct pf_network *network);
 
 /* NULL if the analyzer is, or does not know the tenant. */
 const struct pf_past *pf_analyzer_past(const struct pf_analyzer *analyzer,

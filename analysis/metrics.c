@@ -64,15 +64,6 @@ static struct pf_figure page_rate(const struct pf_scene *scene, const struct pf_
     return rate(scene, row, signal, (double)page_bytes);
 }
 
-static struct pf_figure resident(const struct pf_scene *scene, const struct pf_row *row,
-                                 enum pf_tier tier)
-{
-    struct pf_figure bytes[PF_TIER_COUNT];
-
-    pf_resident_bytes(scene, row, bytes);
-    return bytes[tier];
-}
-
 /* False if the metric needs the row's portrait. */
 static bool get_plain(const struct pf_scene *scene, const struct pf_row *row, enum pf_metric metric,
                       struct pf_figure *figure)
@@ -110,11 +101,6 @@ static bool get_plain(const struct pf_scene *scene, const struct pf_row *row, en
         return true;
     case PF_METRIC_L2_PARALLELISM:
         *figure = pf_row_parallelism(scene, row);
-        return true;
-    case PF_METRIC_DRAM_RESIDENT:
-    case PF_METRIC_REMOTE_RESIDENT:
-    case PF_METRIC_CXL_RESIDENT:
-        *figure = resident(scene, row, (enum pf_tier)(metric - PF_METRIC_DRAM_RESIDENT));
         return true;
     case PF_METRIC_DEMOTED:
         *figure = page_rate(scene, row, PF_SIG_PAGES_DEMOTED);
@@ -185,6 +171,8 @@ static struct pf_figure get_portrayed(const struct pf_scene *scene, const struct
         return portrait->ladder.stages[metric - PF_METRIC_STALL_STORE];
     if (metric >= PF_METRIC_DRAM_BANDWIDTH && metric <= PF_METRIC_CXL_BANDWIDTH)
         return pf_scaled(traffic->reads.tiers[metric - PF_METRIC_DRAM_BANDWIDTH], per_s);
+    if (metric >= PF_METRIC_DRAM_RESIDENT && metric <= PF_METRIC_CXL_RESIDENT)
+        return traffic->resident_bytes[metric - PF_METRIC_DRAM_RESIDENT];
 
     switch (metric) {
     case PF_METRIC_LLC_MPKI:
@@ -227,9 +215,13 @@ struct pf_figure pf_metric_get(const struct pf_scene *scene, const struct pf_row
     return get_portrayed(scene, row, &portrait, metric);
 }
 
-void pf_metrics_from(const struct pf_scene *scene, const struct pf_row *row,
-                     const struct pf_portrait *portrait, struct pf_figure metrics[PF_METRIC_COUNT])
+/* Flattened and unrolled, the loop becomes straight code: a third of the time goes in dispatch. */
+__attribute__((flatten)) void pf_metrics_from(const struct pf_scene *scene,
+                                              const struct pf_row *row,
+                                              const struct pf_portrait *portrait,
+                                              struct pf_figure metrics[PF_METRIC_COUNT])
 {
+#pragma GCC unroll 64
     for (int metric = 0; metric < PF_METRIC_COUNT; metric++)
         if (!get_plain(scene, row, (enum pf_metric)metric, &metrics[metric]))
             metrics[metric] = get_portrayed(scene, row, portrait, (enum pf_metric)metric);

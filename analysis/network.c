@@ -1,10 +1,11 @@
 #include "analysis/network.h"
 
-#include "analysis/array.h"
 #include "analysis/curve.h"
 #include "analysis/latency.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A tenant that fills less of a pool than this cannot slow another by a listed amount. */
 #define LEAST_WEIGHT 0.02
@@ -12,16 +13,56 @@
 /* A tenant whose own reads show less of the delay than this is not in that queue. */
 #define LEAST_EXPOSURE 0.4
 
-int pf_network_start(struct pf_network *network, const struct pf_scene *scene)
-{
-    size_t needed = scene->snapshot->tables[PF_TABLE_CGROUPS].count;
+struct pf_gallery {
+    size_t references;
+    struct pf_portrait portraits[];
+};
 
-    network->count = network->mover_count = network->harm_count = 0;
-    return PF_RESERVE(network->members, network->capacity, needed);
+/* Takes a reference to the gallery, which may be NULL for lack of memory. */
+static int start(struct pf_network *network, struct pf_gallery *gallery, size_t count)
+{
+    if (gallery)
+        gallery->references++;
+    pf_network_clear(network);
+    network->gallery = gallery;
+    network->members = malloc((count + 1) * sizeof(*network->members));
+    if (!gallery || !network->members) {
+        pf_network_clear(network);
+        return -ENOMEM;
+    }
+    network->portraits = gallery->portraits;
+    network->count = count;
+    return 0;
+}
+
+/* The network's own, if that fits and nobody else looks at it: fresh pages are slow to touch. */
+static struct pf_gallery *find_gallery(const struct pf_network *network, size_t count)
+{
+    if (network->gallery && network->gallery->references == 1 && network->count >= count)
+        return network->gallery;
+
+    struct pf_gallery *gallery = malloc(sizeof(*gallery) + count * sizeof(*gallery->portraits));
+
+    if (gallery)
+        gallery->references = 0;
+    return gallery;
+}
+
+int pf_network_copy(struct pf_network *network, const struct pf_network *from)
+{
+    if (start(network, from->gallery, from->count) < 0)
+        return -ENOMEM;
+    memcpy(network->members, from->members, from->count * sizeof(*from->members));
+    memcpy(network->movers, from->movers, sizeof(from->movers));
+    memcpy(network->mover_weights, from->mover_weights, sizeof(from->mover_weights));
+    network->mover_count = from->mover_count;
+    return 0;
 }
 
 void pf_network_clear(struct pf_network *network)
 {
+    if (network->gallery && --network->gallery->references == 0)
+        free(network->gallery);
     free(network->members);
     free(network->harms);
     *network = (struct pf_network){0};
@@ -84,17 +125,30 @@ static void rank_mover(struct pf_network *network, size_t member, double weight)
     network->mover_weights[at] = weight;
 }
 
-void pf_network_add(struct pf_network *network, const struct pf_scene *scene,
-                    const struct pf_row *row, const struct pf_response *response)
+int pf_network_build(struct pf_network *network, struct pf_scene *scene,
+                     const struct pf_snapshot *snapshot, const struct pf_low *lows)
 {
-    double weight = find_weight(scene, &response->routes);
+    const struct pf_table *cgroups = &snapshot->tables[PF_TABLE_CGROUPS];
 
-    network->members[network->count].response = *response;
-    network->members[network->count].exposure = find_exposure(scene, row, response);
-    network->members[network->count].gain = 1;
-    if (weight >= LEAST_WEIGHT / 2)
-        rank_mover(network, network->count, weight);
-    network->count++;
+    if (start(network, find_gallery(network, cgroups->count), cgroups->count) < 0)
+        return -ENOMEM;
+
+    struct pf_portrait *portraits = network->gallery->portraits;
+
+    pf_scene_init_with(scene, snapshot, lows, portraits);
+    for (size_t i = 0; i < cgroups->count; i++) {
+        const struct pf_response *response = &network->portraits[i].response;
+        const struct pf_row *row = cgroups->rows[i];
+
+        pf_portrait_finish(scene, row, &portraits[i]);
+        network->members[i] = (struct pf_member){find_exposure(scene, row, response), 1};
+
+        double weight = find_weight(scene, &response->routes);
+
+        if (weight >= LEAST_WEIGHT / 2)
+            rank_mover(network, i, weight);
+    }
+    return 0;
 }
 
 void pf_network_balance(const struct pf_network *network, const struct pf_scene *scene,
@@ -106,7 +160,7 @@ void pf_network_balance(const struct pf_network *network, const struct pf_scene 
 
     for (size_t i = 0; i < network->mover_count; i++)
         if (network->movers[i] != member)
-            movers[count++] = pf_mover_as_is(&network->members[network->movers[i]].response);
+            movers[count++] = pf_mover_as_is(&network->portraits[network->movers[i]].response);
     pf_balance(scene, movers, count, latencies_ns);
 }
 
@@ -114,17 +168,18 @@ double pf_network_time(const struct pf_network *network, size_t member,
                        const double latencies_ns[PF_MAX_POOLS])
 {
     const struct pf_member *self = &network->members[member];
-    double time = pf_response_time(&self->response, &self->response.routes, latencies_ns);
+    const struct pf_response *response = &network->portraits[member].response;
+    double time = pf_response_time(response, &response->routes, latencies_ns);
 
     if (time < 1)
         time = 1 - self->exposure * (1 - time);
-    return self->gain == 1 ? time : pow(time, self->gain);
+    return self->gain == 1 ? time : powf((float)time, (float)self->gain);
 }
 
 double pf_network_time_alone(const struct pf_network *network, const struct pf_scene *scene,
                              size_t member, enum pf_tier *tier)
 {
-    const struct pf_response *response = &network->members[member].response;
+    const struct pf_response *response = &network->portraits[member].response;
     double latencies_ns[PF_MAX_POOLS], most = 0;
 
     *tier = PF_TIER_UNKNOWN;
@@ -152,7 +207,7 @@ static bool could_be_culprit(const struct pf_network *network, const struct pf_s
 {
     size_t index = network->movers[rank];
     const struct pf_member *member = &network->members[index];
-    const struct pf_routes *routes = &member->response.routes;
+    const struct pf_routes *routes = &network->portraits[index].response.routes;
 
     if (network->mover_weights[rank] < LEAST_WEIGHT || member->exposure < LEAST_EXPOSURE ||
         pf_entity_is_catch_all(scene->snapshot->tables[PF_TABLE_CGROUPS].rows[index]->entity))
@@ -176,7 +231,7 @@ void pf_network_find_relief(const struct pf_network *network, const struct pf_sc
     pf_relief_start(relief, scene);
     for (size_t rank = 0; rank < network->mover_count && suspects < PF_MAX_SUSPECTS; rank++) {
         size_t member = network->movers[rank];
-        struct pf_mover gone = pf_mover_as_is(&network->members[member].response);
+        struct pf_mover gone = pf_mover_as_is(&network->portraits[member].response);
         double latencies_ns[PF_MAX_POOLS];
 
         if (!could_be_culprit(network, scene, rank))

@@ -10,7 +10,6 @@ enum {
 };
 
 struct pf_member {
-    struct pf_response response;
     double exposure; /* how much of the pools' delay its own reads show, from 0 to 1 */
     double gain;     /* the power to which its modelled response is raised to fit its history */
 };
@@ -25,9 +24,10 @@ struct pf_side_harm {
 
 /* All zeros is an empty network. */
 struct pf_network {
-    struct pf_member *members; /* one for each row of the cgroup table */
+    struct pf_gallery *gallery;          /* holds the portraits, which copies of a network share */
+    const struct pf_portrait *portraits; /* one of each for each row of the cgroup table */
+    struct pf_member *members;
     size_t count;
-    size_t capacity;
     size_t movers[PF_MAX_MOVERS]; /* those with the largest share of a pool, the largest first */
     double mover_weights[PF_MAX_MOVERS];
     size_t mover_count;
@@ -36,13 +36,13 @@ struct pf_network {
     size_t harm_capacity;
 };
 
-/* Empties the network, and makes room for the scene's rows. */
-int pf_network_start(struct pf_network *network, const struct pf_scene *scene);
-void pf_network_clear(struct pf_network *network);
+/* Makes the snapshot's scene and its network, in place of what was there. `lows` may be NULL. */
+int pf_network_build(struct pf_network *network, struct pf_scene *scene,
+                     const struct pf_snapshot *snapshot, const struct pf_low *lows);
 
-/* Rows come in the table's order. */
-void pf_network_add(struct pf_network *network, const struct pf_scene *scene,
-                    const struct pf_row *row, const struct pf_response *response);
+/* Into an empty network. */
+int pf_network_copy(struct pf_network *network, const struct pf_network *from);
+void pf_network_clear(struct pf_network *network);
 
 /* The latencies that the pools settle at after a change to one member. */
 void pf_network_balance(const struct pf_network *network, const struct pf_scene *scene,

@@ -1,7 +1,5 @@
 #include "analysis/relief.h"
 
-#include "analysis/balance.h"
-
 #include <string.h>
 
 /* A change in latency below this share is not worth its place. */
@@ -72,7 +70,7 @@ bool pf_relief_latencies(const struct pf_relief *relief, const struct pf_scene *
         if (item->suspect != suspect->hash)
             continue;
         if (!found)
-            pf_balance_now(scene, latencies_ns);
+            memcpy(latencies_ns, scene->latencies_ns, sizeof(scene->latencies_ns));
         found = true;
 
         double now_ns = latencies_ns[item->pool];

@@ -12,7 +12,7 @@
 #define OVERLAP_GAIN 0.05
 
 /* As latency grows, more prefetches come late and each is later: about the square. */
-#define LATE_PREFETCH_EXPONENT 2.3
+#define LATE_PREFETCH_EXPONENT 2.3F
 
 /* Late prefetches come with demand misses, at the start of each stream. */
 #define LATE_PER_DEMAND_STALL 1.5
@@ -33,7 +33,7 @@ struct pf_figure pf_row_parallelism(const struct pf_scene *scene, const struct p
                        "prefetches are counted in"));
 }
 
-double pf_rough_elasticity(const struct pf_scene *scene, const struct pf_row *row)
+static double rough_elasticity(const struct pf_scene *scene, const struct pf_row *row)
 {
     struct pf_figure loads = pf_either(pf_scene_count(scene, row, PF_SIG_LLC_MISS_STALL_CYCLES),
                                        pf_scene_count(scene, row, PF_SIG_LOAD_STALL_CYCLES));
@@ -102,16 +102,19 @@ static void find_shares(const struct pf_scene *scene, const struct pf_row *row,
     response->window_use = pf_min(pf_value_or(traffic->reads.total, 0) * line / window, 1);
 }
 
-void pf_portrait_get(const struct pf_scene *scene, const struct pf_row *row,
-                     struct pf_portrait *portrait)
+void pf_portrait_begin(const struct pf_scene *scene, const struct pf_row *row,
+                       struct pf_portrait *portrait)
+{
+    portrait->response = (struct pf_response){.rough_elasticity = rough_elasticity(scene, row)};
+    pf_traffic_get(scene, row, &portrait->traffic);
+    pf_routes_get(scene, row, &portrait->traffic, &portrait->response.routes);
+}
+
+void pf_portrait_finish(const struct pf_scene *scene, const struct pf_row *row,
+                        struct pf_portrait *portrait)
 {
     struct pf_response *response = &portrait->response;
     const struct pf_routes *routes = &response->routes;
-
-    *response = (struct pf_response){.rough_elasticity = pf_rough_elasticity(scene, row)};
-    pf_traffic_get(scene, row, &portrait->traffic);
-    pf_routes_get(scene, row, &portrait->traffic, &response->routes);
-
     struct pf_figure demand =
         pf_ladder_get(scene, row, &portrait->traffic, routes, &portrait->ladder);
     double parallelism = pf_clamp(pf_row_parallelism(scene, row).value, 1, MOST_PARALLELISM);
@@ -138,6 +141,13 @@ void pf_portrait_get(const struct pf_scene *scene, const struct pf_row *row,
         pf_known(demand) && portrait->traffic.reads.tiers[PF_TIER_CXL].inferred;
 }
 
+void pf_portrait_get(const struct pf_scene *scene, const struct pf_row *row,
+                     struct pf_portrait *portrait)
+{
+    pf_portrait_begin(scene, row, portrait);
+    pf_portrait_finish(scene, row, portrait);
+}
+
 /* How a wait grows with latency, of which the core does not feel the first part. */
 static double growth(double from_ns, double to_ns, double hidden_ns)
 {
@@ -159,10 +169,11 @@ double pf_response_time(const struct pf_response *response, const struct pf_rout
 
     double demand = growth(response->demand_ns, demand_ns, PF_LLC_NS);
     double reads = read_ns / response->read_ns;
-    double time = 1 + response->demand_share * (pow(demand, response->demand_exponent) - 1) +
-                  response->prefetch_share * (pow(reads, LATE_PREFETCH_EXPONENT) - 1) +
-                  (response->store_share + response->buffer_share) *
-                      (growth(response->read_ns, read_ns, PF_MESH_NS) - 1);
+    double time =
+        1 + response->demand_share * (powf((float)demand, (float)response->demand_exponent) - 1) +
+        response->prefetch_share * (powf((float)reads, LATE_PREFETCH_EXPONENT) - 1) +
+        (response->store_share + response->buffer_share) *
+            (growth(response->read_ns, read_ns, PF_MESH_NS) - 1);
 
     /* No job changes by more than one that does nothing but wait. */
     time = pf_clamp(time, pf_min(pf_min(demand, reads), 1), pf_max(pf_max(demand, reads), 1));

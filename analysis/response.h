@@ -20,7 +20,7 @@ struct pf_response {
     double read_ns;
     double demand_exponent;
     double window_use; /* lines in flight on a CPU, over the most that it can keep in flight */
-    double rough_elasticity;
+    double rough_elasticity; /* the percent of speed lost for each of latency, from stalls alone */
 };
 
 /* Everything that the analyses derive from one row. */
@@ -33,6 +33,12 @@ struct pf_portrait {
 void pf_portrait_get(const struct pf_scene *scene, const struct pf_row *row,
                      struct pf_portrait *portrait);
 
+/* The same in two steps: what the scene is made from, and what needs the scene's latencies. */
+void pf_portrait_begin(const struct pf_scene *scene, const struct pf_row *row,
+                       struct pf_portrait *portrait);
+void pf_portrait_finish(const struct pf_scene *scene, const struct pf_row *row,
+                        struct pf_portrait *portrait);
+
 /* Its time for the same work over its time now, if it took these routes at these latencies. */
 double pf_response_time(const struct pf_response *response, const struct pf_routes *routes,
                         const double latencies_ns[PF_MAX_POOLS]);
@@ -40,9 +46,6 @@ double pf_response_time(const struct pf_response *response, const struct pf_rout
 /* The share of its cycles that wait on one route. */
 double pf_response_wait(const struct pf_scene *scene, const struct pf_response *response,
                         const struct pf_route *route);
-
-/* The percent of speed that a row loses for each of latency, before any latency is known. */
-double pf_rough_elasticity(const struct pf_scene *scene, const struct pf_row *row);
 
 /* Demand reads in flight past L2, while there is any. */
 struct pf_figure pf_row_parallelism(const struct pf_scene *scene, const struct pf_row *row);

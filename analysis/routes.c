@@ -154,12 +154,12 @@ static void normalize_routes(struct pf_routes *routes)
 }
 
 /* Takes the split's shares, if it has any. */
-static bool take_shares(const struct pf_split *split, double shares[PF_TIER_COUNT])
+static bool take_shares(const struct pf_figure tiers[PF_TIER_COUNT], double shares[PF_TIER_COUNT])
 {
     double lines[PF_TIER_COUNT];
 
     for (int tier = 0; tier < PF_TIER_COUNT; tier++)
-        lines[tier] = pf_value_or(split->tiers[tier], 0);
+        lines[tier] = pf_value_or(tiers[tier], 0);
     if (!normalize(lines, PF_TIER_COUNT))
         return false;
     memcpy(shares, lines, sizeof(lines));
@@ -167,14 +167,12 @@ static bool take_shares(const struct pf_split *split, double shares[PF_TIER_COUN
 }
 
 /* For a row that counted no reads: where they would go. */
-static bool take_placement(const struct pf_scene *scene, const struct pf_row *row,
-                           const struct pf_traffic *traffic, double shares[PF_TIER_COUNT])
+static bool take_placement(const struct pf_scene *scene, const struct pf_traffic *traffic,
+                           double shares[PF_TIER_COUNT])
 {
     enum pf_tier stated = scene->snapshot->schema->host.placement;
-    struct pf_split resident;
 
-    pf_resident_bytes(scene, row, resident.tiers);
-    if (stated == PF_TIER_UNKNOWN && take_shares(&resident, shares))
+    if (stated == PF_TIER_UNKNOWN && take_shares(traffic->resident_bytes, shares))
         return true;
     shares[stated == PF_TIER_UNKNOWN ? PF_TIER_DRAM : stated] = 1;
     return stated != PF_TIER_UNKNOWN || pf_split_is_known(&traffic->reads) ||
@@ -192,11 +190,11 @@ void pf_routes_get(const struct pf_scene *scene, const struct pf_row *row,
         pf_value_or(traffic->reads.total, 0) * PF_LINE_BYTES / scene->seconds;
     routes->write_bytes_per_s =
         pf_value_or(traffic->writes.total, 0) * PF_LINE_BYTES / scene->seconds;
-    if (!take_shares(&traffic->reads, reads) && !take_placement(scene, row, traffic, reads))
+    if (!take_shares(traffic->reads.tiers, reads) && !take_placement(scene, traffic, reads))
         return;
-    if (!take_shares(&traffic->demand, demand))
+    if (!take_shares(traffic->demand.tiers, demand))
         memcpy(demand, reads, sizeof(reads));
-    if (!take_shares(&traffic->writes, writes))
+    if (!take_shares(traffic->writes.tiers, writes))
         memcpy(writes, reads, sizeof(reads));
     for (int tier = 0; tier < PF_TIER_COUNT; tier++) {
         struct pf_route whole = {0, demand[tier], reads[tier], writes[tier]};

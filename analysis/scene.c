@@ -23,39 +23,46 @@ static void note_missing(struct pf_scene *scene)
             const char *why = pf_schema_why_missing(schema, (enum pf_signal)signal);
 
             scene->missing[signal] = why ? why : "its event was not counted";
+        } else {
+            scene->idle[signal] = pf_schema_why_idle(schema, (enum pf_signal)signal);
         }
     }
 }
 
-static void add_row(struct pf_scene *scene, const struct pf_row *row, struct pf_latency_fit *fit,
+static void add_row(struct pf_scene *scene, const struct pf_row *row,
+                    const struct pf_portrait *portrait, struct pf_latency_fit *fit,
                     double loads[2][PF_MAX_POOLS], struct tally *cores)
 {
-    struct pf_traffic traffic;
-    struct pf_routes routes;
+    const struct pf_traffic *traffic = &portrait->traffic;
+    const struct pf_routes *routes = &portrait->response.routes;
 
-    pf_traffic_get(scene, row, &traffic);
-    pf_routes_get(scene, row, &traffic, &routes);
-    pf_latency_add_row(fit, scene, row, &traffic, &routes);
-    pf_routes_add_loads(scene, &routes, 1, loads[0]);
-    pf_routes_add_loads(scene, &routes, pf_rough_elasticity(scene, row), loads[1]);
-    for (int i = 0; i < routes.count; i++)
-        scene->pools[routes.items[i].pool].read_bytes_per_s +=
-            routes.read_bytes_per_s * routes.items[i].read_share;
+    pf_latency_add_row(fit, scene, row, traffic, routes);
+    pf_routes_add_loads(scene, routes, 1, loads[0]);
+    pf_routes_add_loads(scene, routes, portrait->response.rough_elasticity, loads[1]);
+    for (int i = 0; i < routes->count; i++)
+        scene->pools[routes->items[i].pool].read_bytes_per_s +=
+            routes->read_bytes_per_s * routes->items[i].read_share;
     for (int tier = 0; tier < PF_TIER_COUNT; tier++) {
-        cores->reads[tier] = pf_plus_known(traffic.reads.tiers[tier], cores->reads[tier]);
-        cores->writes[tier] = pf_plus_known(traffic.writes.tiers[tier], cores->writes[tier]);
+        cores->reads[tier] = pf_plus_known(traffic->reads.tiers[tier], cores->reads[tier]);
+        cores->writes[tier] = pf_plus_known(traffic->writes.tiers[tier], cores->writes[tier]);
     }
 }
 
-static void add_rows(struct pf_scene *scene, struct pf_latency_fit *fit, struct tally *cores)
+static void add_rows(struct pf_scene *scene, struct pf_portrait *portraits,
+                     struct pf_latency_fit *fit, struct tally *cores)
 {
     const struct pf_table *cgroups = &scene->snapshot->tables[PF_TABLE_CGROUPS];
     double loads[2][PF_MAX_POOLS] = {{0}};
 
     for (int tier = 0; tier < PF_TIER_COUNT; tier++)
         cores->reads[tier] = cores->writes[tier] = pf_unavailable("nothing ran");
-    for (size_t i = 0; i < cgroups->count; i++)
-        add_row(scene, cgroups->rows[i], fit, loads, cores);
+    for (size_t i = 0; i < cgroups->count; i++) {
+        struct pf_portrait scratch, *portrait = portraits ? &portraits[i] : &scratch;
+        const struct pf_row *row = cgroups->rows[i];
+
+        pf_portrait_begin(scene, row, portrait);
+        add_row(scene, row, portrait, fit, loads, cores);
+    }
     for (int index = 0; index < PF_MAX_POOLS; index++) {
         scene->pools[index].load = loads[0][index];
         scene->pools[index].elastic_load = loads[1][index];
@@ -161,6 +168,7 @@ static void fit_curves(struct pf_scene *scene, const struct pf_low lows[PF_MAX_P
         pf_curve_fit(pool, &lows[index],
                      behind ? pf_max(behind->now_ns - behind->curve.base_ns, 0) : 0);
         pool->latency_ns = pf_with_value(pool->latency_ns, pool->now_ns);
+        scene->latencies_ns[index] = pf_pool_weight_ns(pool);
         pool->utilization = share_of_peak(
             pf_estimated(pool->load, "writes count for more than reads"), pool->idle.bytes_per_s);
     }
@@ -239,9 +247,10 @@ static void describe_tier(struct pf_scene *scene, enum pf_tier tier, const struc
     state->queue_length = pf_reads_in_flight(state->read_bytes_per_s, state->latency_ns);
 }
 
-void pf_scene_init_after(struct pf_scene *scene, const struct pf_snapshot *snapshot,
-                         const struct pf_low lows[PF_MAX_POOLS])
+void pf_scene_init_with(struct pf_scene *scene, const struct pf_snapshot *snapshot,
+                        const struct pf_low *lows, struct pf_portrait *portraits)
 {
+    static const struct pf_low none[PF_MAX_POOLS];
     struct pf_latency_fit fit = {0};
     struct tally cores, uncore;
 
@@ -250,18 +259,22 @@ void pf_scene_init_after(struct pf_scene *scene, const struct pf_snapshot *snaps
     scene->seconds = pf_max((double)snapshot->duration_ns, 1) / PF_NS_PER_S;
     note_missing(scene);
     pf_pools_lay_out(scene);
-    add_rows(scene, &fit, &cores);
+    add_rows(scene, portraits, &fit, &cores);
     count_uncore(scene, &uncore);
     add_unseen_load(scene, &cores, &uncore);
     pf_latency_solve(&fit, scene);
-    fit_curves(scene, lows);
+    fit_curves(scene, lows ? lows : none);
     for (int tier = 0; tier < PF_TIER_COUNT; tier++)
         describe_tier(scene, (enum pf_tier)tier, &cores, &uncore);
 }
 
+void pf_scene_init_after(struct pf_scene *scene, const struct pf_snapshot *snapshot,
+                         const struct pf_low lows[PF_MAX_POOLS])
+{
+    pf_scene_init_with(scene, snapshot, lows, NULL);
+}
+
 void pf_scene_init(struct pf_scene *scene, const struct pf_snapshot *snapshot)
 {
-    static const struct pf_low none[PF_MAX_POOLS];
-
-    pf_scene_init_after(scene, snapshot, none);
+    pf_scene_init_with(scene, snapshot, NULL, NULL);
 }

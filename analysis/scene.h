@@ -75,16 +75,24 @@ struct pf_scene {
     struct pf_tier_state tiers[PF_TIER_COUNT];
     enum pf_tier far_tier; /* the slowest that is present; UNKNOWN if there is only local DRAM */
     struct pf_pool pools[PF_MAX_POOLS];
-    int socket_count; /* how many pools each of DRAM and CXL has */
+    double latencies_ns[PF_MAX_POOLS]; /* each pool's pf_pool_weight_ns, or 0 if it is absent */
+    int socket_count;                  /* how many pools each of DRAM and CXL has */
     int far_node_count;
     double seconds;
     const char *missing[PF_SIGNAL_COUNT]; /* why the schema lacks a signal */
+    const char *idle[PF_SIGNAL_COUNT];    /* why a row may lack one that the schema has */
 };
 
 /* With no history. The scene in pf_findings also knows the lowest latencies seen so far. */
 void pf_scene_init(struct pf_scene *scene, const struct pf_snapshot *snapshot);
 void pf_scene_init_after(struct pf_scene *scene, const struct pf_snapshot *snapshot,
                          const struct pf_low lows[PF_MAX_POOLS]);
+
+struct pf_portrait;
+
+/* Either of the last two may be NULL. It begins a portrait for each cgroup on its way. */
+void pf_scene_init_with(struct pf_scene *scene, const struct pf_snapshot *snapshot,
+                        const struct pf_low *lows, struct pf_portrait *portraits);
 
 /* A row's total of a signal in its scope. */
 static inline struct pf_figure pf_scene_count(const struct pf_scene *scene,
@@ -96,8 +104,10 @@ static inline struct pf_figure pf_scene_count(const struct pf_scene *scene,
 
     if (column < 0)
         return pf_unavailable(scene->missing[signal]);
-    if (!pf_row_total(row, column, &total))
-        return pf_unavailable("its counter did not run in this time");
+    if (row->counts[column].covered_ns == row->span_ns) /* the usual case, without a call */
+        total = row->counts[column].value;
+    else if (!pf_row_total(row, column, &total))
+        return pf_unavailable(scene->idle[signal]);
     return (struct pf_figure){
         .value = (double)total,
         .basis = PF_MEASURED,

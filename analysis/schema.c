@@ -180,6 +180,15 @@ const char *pf_schema_why_missing(const struct pf_schema *schema, enum pf_signal
     return general && (nothing || !text) ? general : text;
 }
 
+const char *pf_schema_why_idle(const struct pf_schema *schema, enum pf_signal signal)
+{
+    const char *text = find_note(schema, pf_signals[signal].name);
+
+    if (!text && signal >= PF_SIG_CYCLES && pf_signals[signal].scope == PF_SCOPE_CORE)
+        text = find_note(schema, PF_TOPIC_COUNTERS);
+    return text ? text : "its counter did not run in this time";
+}
+
 const struct pf_node *pf_host_find_node(const struct pf_host *host, int32_t id)
 {
     for (size_t i = 0; i < host->node_count; i++) {

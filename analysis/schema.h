@@ -97,14 +97,15 @@ struct pf_columns {
     size_t capacity;
 };
 
-/* The topic is a signal's name, one of the two below, or any word for a general remark. */
+/* The topic is a signal's name, one of the three below, or any word for a general remark. */
 struct pf_note {
     char *topic;
     char *text;
 };
 
-#define PF_TOPIC_CORE "core"     /* why the cores' hardware signals are missing */
-#define PF_TOPIC_UNCORE "uncore" /* why the uncore's are */
+#define PF_TOPIC_CORE "core"         /* why the cores' hardware signals are missing */
+#define PF_TOPIC_UNCORE "uncore"     /* why the uncore's are */
+#define PF_TOPIC_COUNTERS "counters" /* why hardware signals that have columns were not counted */
 
 struct pf_schema {
     uint32_t references;
@@ -140,6 +141,9 @@ int pf_schema_add_note(struct pf_schema *schema, const char *topic, const char *
 
 /* The source's reason for the lack of a signal, or NULL if it gave none. */
 const char *pf_schema_why_missing(const struct pf_schema *schema, enum pf_signal signal);
+
+/* Why a row may have no count of a signal that has a column. Never NULL. */
+const char *pf_schema_why_idle(const struct pf_schema *schema, enum pf_signal signal);
 
 /* NULL if the host has no such node. */
 const struct pf_node *pf_host_find_node(const struct pf_host *host, int32_t id);

@@ -186,14 +186,15 @@ void pf_split_like(struct pf_figure total, const struct pf_split *like, struct p
 }
 
 /* Where its pages are, by the user's word or by the kernel's. */
-static void get_placement(const struct pf_scene *scene, const struct pf_row *row,
+static void get_placement(const struct pf_scene *scene, const struct pf_traffic *traffic,
                           struct pf_split *placement)
 {
     enum pf_tier stated = scene->snapshot->schema->host.placement;
 
-    pf_resident_bytes(scene, row, placement->tiers);
-    for (int tier = 0; stated != PF_TIER_UNKNOWN && tier < PF_TIER_COUNT; tier++)
-        placement->tiers[tier] = pf_estimated(tier == (int)stated, NULL);
+    for (int tier = 0; tier < PF_TIER_COUNT; tier++)
+        placement->tiers[tier] = stated == PF_TIER_UNKNOWN
+                                     ? traffic->resident_bytes[tier]
+                                     : pf_estimated(tier == (int)stated, NULL);
 }
 
 static bool has_destinations(const struct counted *counted)
@@ -210,7 +211,8 @@ static void get_reads(const struct pf_scene *scene, const struct pf_row *row,
     struct counted reads, demand;
     struct pf_split placement;
 
-    get_placement(scene, row, &placement);
+    pf_resident_bytes(scene, row, traffic->resident_bytes);
+    get_placement(scene, traffic, &placement);
     read_counts(scene, row, &read_signals, &reads);
     reads.split.total = pf_either(count(scene, row, PF_SIG_CACHE_MISSES), reads.split.total);
     read_counts(scene, row, &demand_signals, &demand);

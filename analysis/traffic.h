@@ -23,6 +23,7 @@ struct pf_traffic {
     struct pf_split rfo;
     struct pf_split writes;
     struct pf_figure prefetches;
+    struct pf_figure resident_bytes[PF_TIER_COUNT];
 };
 
 void pf_traffic_get(const struct pf_scene *scene, const struct pf_row *row,

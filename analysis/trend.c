@@ -15,11 +15,15 @@ static void average(float *levels, uint16_t *count, const float *sample, size_t 
 {
     if (*count < MEMORY_SAMPLES)
         ++*count;
+
+    bool is_first = *count == 1;
+    float weight = 1 / (float)*count;
+
     for (size_t i = 0; i < width; i++) {
-        if (*count == 1 || isnan(levels[i]))
+        if (is_first || isnan(levels[i]))
             levels[i] = sample[i];
         else if (!isnan(sample[i]))
-            levels[i] += (sample[i] - levels[i]) / (float)*count;
+            levels[i] += (sample[i] - levels[i]) * weight;
     }
 }
 

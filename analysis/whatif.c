@@ -16,7 +16,7 @@ static const char *make_mover(const struct pf_findings *findings, const struct p
 {
     const struct pf_scene *scene = &findings->scene;
     const struct pf_response *response =
-        &findings->network->members[change->tenant - findings->tenants].response;
+        &findings->network->portraits[change->tenant - findings->tenants].response;
     struct pf_figure reads = change->tenant->metrics[PF_METRIC_MEMORY_BANDWIDTH];
 
     *routes = response->routes;
@@ -109,7 +109,7 @@ static void predict(const struct pf_findings *findings, size_t changed,
     double own_time = pf_mover_time(mover, latencies_ns);
 
     for (size_t i = 0; i < network->count; i++) {
-        const struct pf_response *response = &network->members[i].response;
+        const struct pf_response *response = &network->portraits[i].response;
         double speedup = 1 / (i == changed ? own_time : pf_network_time(network, i, latencies_ns));
         const char *why = pf_balance_why_not(scene, response, &response->routes);
 

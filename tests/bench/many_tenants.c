@@ -26,16 +26,25 @@ static void need(bool condition)
     }
 }
 
-static void add_copy(struct pf_snapshot *snapshot, const struct pf_row *model, size_t number,
-                     uint64_t divisor)
+/* Sources hand out the same entities in every snapshot. */
+static struct pf_entity **make_entities(size_t count)
 {
+    struct pf_entity **entities = calloc(count + 1, sizeof(*entities));
     char path[32];
 
-    snprintf(path, sizeof(path), "/copies/%zu", number);
+    need(entities);
+    for (size_t i = 0; i < count; i++) {
+        snprintf(path, sizeof(path), "/copies/%zu", i);
+        entities[i] = pf_entity_new_cgroup(path);
+        need(entities[i]);
+    }
+    return entities;
+}
 
-    struct pf_entity *entity = pf_entity_new_cgroup(path);
-    struct pf_row *row =
-        entity ? pf_snapshot_add_row(snapshot, entity, model->span_ns / divisor) : NULL;
+static void add_copy(struct pf_snapshot *snapshot, const struct pf_row *model,
+                     struct pf_entity *entity, uint64_t divisor)
+{
+    struct pf_row *row = pf_snapshot_add_row(snapshot, entity, model->span_ns / divisor);
     uint64_t total;
 
     need(row);
@@ -45,7 +54,6 @@ static void add_copy(struct pf_snapshot *snapshot, const struct pf_row *model, s
     for (size_t i = 0; i < model->fact_count; i++)
         if (model->facts[i].kind <= PF_FACT_NODE_BYTES)
             need(pf_row_add_fact(row, model->facts[i]) == 0);
-    pf_entity_unref(entity);
 }
 
 static int compare_times(const void *left, const void *right)
@@ -61,6 +69,7 @@ int main(int argc, char **argv)
         .scenario = pf_sim_scenarios, .seed = 1, .first_s = FIRST_S, .end_s = END_S};
     size_t tenants = argc > 1 ? strtoul(argv[1], NULL, 10) : 2000;
     struct pf_analyzer *analyzer = pf_analyzer_new();
+    struct pf_entity **entities = make_entities(tenants);
     struct pf_source *source;
     struct pf_error error;
     int64_t times_ns[END_S];
@@ -75,7 +84,8 @@ int main(int argc, char **argv)
 
         /* Copies of the two services, which both wait on the saturated link. */
         while (cgroups->count < tenants)
-            add_copy(snapshot, cgroups->rows[cgroups->count % 2], cgroups->count, tenants);
+            add_copy(snapshot, cgroups->rows[cgroups->count % 2], entities[cgroups->count],
+                     tenants);
 
         int64_t began_ns = pf_clock_thread_cpu_ns();
 
@@ -90,6 +100,9 @@ int main(int argc, char **argv)
     }
     qsort(times_ns + END_S - TIMED, TIMED, sizeof(*times_ns), compare_times);
     printf("%.2f\n", (double)times_ns[END_S - TIMED / 2 - 1] / 1e6);
+    for (size_t i = 0; i < tenants; i++)
+        pf_entity_unref(entities[i]);
+    free(entities);
     pf_source_free(source);
     pf_analyzer_free(analyzer);
     return 0;
