@@ -117,7 +117,7 @@ static int range(struct pf_source *source, int64_t *begin_ns, int64_t *end_ns,
     if (found > 0)
         found = pf_db_get_slot(db, PF_SQL_SLOT_BEFORE_ID, PF_NUMBERS(INT64_MAX), &last);
     if (found <= 0)
-        return pf_db_explain(db, found < 0 ? found : -ENODATA, error);
+        return pf_db_explain(db, found < 0 ? found : first.damaged ? -EBADMSG : -ENODATA, error);
     *begin_ns = first.begin_ns;
     *end_ns = last.end_ns;
     return 0;

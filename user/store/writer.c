@@ -2,6 +2,7 @@
 
 #include "user/store/format.h"
 #include "user/store/history.h"
+#include "user/store/loader.h"
 #include "user/store/rollup.h"
 #include "user/units.h"
 
@@ -18,6 +19,7 @@ struct pf_writer {
     struct pf_history history;
     struct pf_slot newest; /* id 0 in an empty recording */
     bool ahead;            /* of the clock, since it went back */
+    enum pf_origin origin; /* of what the file held when it was opened, or PF_ORIGIN_COUNT */
     struct pf_writer_stats stats;
 };
 
@@ -60,6 +62,20 @@ static int find_newest(struct pf_writer *writer)
     return pf_journal_end(&writer->journal, status);
 }
 
+static int find_origin(struct pf_writer *writer)
+{
+    struct pf_snapshot *snapshot = NULL;
+    struct pf_loader *loader = pf_loader_new(&writer->db);
+    int status = loader ? 0 : -ENOMEM;
+
+    if (status == 0 && writer->newest.id > 0)
+        status = pf_loader_load(loader, &writer->newest, &snapshot);
+    writer->origin = snapshot ? snapshot->schema->host.origin : PF_ORIGIN_COUNT;
+    pf_snapshot_free(snapshot);
+    pf_loader_free(loader);
+    return status == -EBADMSG ? 0 : status;
+}
+
 static int start(struct pf_writer *writer, const struct pf_retention *retention)
 {
     writer->saver = pf_saver_new(&writer->db);
@@ -71,6 +87,8 @@ static int start(struct pf_writer *writer, const struct pf_retention *retention)
 
     if (status == 0)
         status = find_newest(writer);
+    if (status >= 0)
+        status = find_origin(writer);
     if (status >= 0)
         status = pf_history_make_room(&writer->history);
     return status < 0 ? status : pf_journal_enforce_cap(&writer->journal);
@@ -170,6 +188,11 @@ int pf_writer_append(struct pf_writer *writer, const struct pf_snapshot *snapsho
 {
     struct pf_slot slot = {0};
 
+    if (writer->origin != PF_ORIGIN_COUNT && writer->origin != snapshot->schema->host.origin)
+        return pf_fail(error, EINVAL,
+                       "%s holds %s data, which does not mix with %s; name another file",
+                       writer->db.name, pf_origin_names[writer->origin],
+                       pf_origin_names[snapshot->schema->host.origin]);
     if (!is_datable(writer, snapshot))
         return pf_fail(error, ERANGE, "cannot record a time beyond %s",
                        pf_format_iso_time(PF_FORMAT_MAX_TIME_NS).text);

@@ -253,6 +253,21 @@ static void a_newer_format_is_named_and_left_alone(void **state)
     assert_int_equal(seconds_held(*state), 2);
 }
 
+static void live_data_is_not_appended_to_simulated(void **state)
+{
+    make(*state, 2);
+    struct pf_writer *writer = recording_create(*state, "all", 0);
+
+    schema->host.origin = PF_ORIGIN_LIVE;
+    int status = append_second(writer, 2);
+
+    schema->host.origin = PF_ORIGIN_SIMULATED;
+    assert_int_equal(status, -EINVAL);
+    assert_contains(error.text, "holds simulated data");
+    recording_close(writer);
+    assert_int_equal(seconds_held(*state), 2);
+}
+
 static void a_truncated_file_is_called_so(void **state)
 {
     struct stat status;
@@ -335,6 +350,25 @@ static void damage_gives_an_error_and_never_a_wrong_count(void **state)
     assert_true(partial > 25);
 }
 
+static void damaged_labels_leave_the_path(void **state)
+{
+    struct pf_writer *writer = recording_create(*state, "all", 0);
+    uint64_t seed = 8;
+
+    recording_append(writer, recording_rich_snapshot(schema, 0, &seed));
+    recording_close(writer);
+    recording_sql(*state,
+                  "UPDATE entities SET labels = substr(labels, 1, length(labels) - 4) || 'oops'");
+    struct pf_source *source = recording_open(*state);
+    struct pf_snapshot *got = recording_next(source);
+    const struct pf_entity *labelled = got->tables[PF_TABLE_CGROUPS].rows[3]->entity;
+
+    assert_null(labelled->labels[PF_LABEL_TITLE]);
+    assert_contains(labelled->name, "/a ");
+    pf_snapshot_free(got);
+    pf_source_free(source);
+}
+
 static void a_recorder_outlives_damage_in_its_past(void **state)
 {
     make(*state, 20);
@@ -373,9 +407,11 @@ int main(void)
         recording_test(nothing_is_overwritten_unasked),
         recording_test(nothing_is_written_through_a_link),
         recording_test(a_newer_format_is_named_and_left_alone),
+        recording_test(live_data_is_not_appended_to_simulated),
         recording_test(a_truncated_file_is_called_so),
         recording_test(tables_that_are_not_ours_are_never_run),
         recording_test(damage_gives_an_error_and_never_a_wrong_count),
+        recording_test(damaged_labels_leave_the_path),
         recording_test(a_recorder_outlives_damage_in_its_past),
         recording_test(a_snapshot_past_the_limits_is_refused),
     };
