@@ -2,6 +2,7 @@
 #include "analysis/forecast.h"
 
 #include "analysis/array.h"
+#include "analysis/figure.h"
 #include "analysis/series.h"
 
 #include <errno.h>
@@ -11,6 +12,7 @@
 
 #define ANOMALY_DEVIATIONS 5.0 /* normal noise goes past this once in 1.7 million points */
 #define SMALLEST_ANOMALY 0.01  /* of the series' size, however quiet it is */
+#define LOUDEST 2.0
 #define Z_95 1.96
 #define DAMPING 0.9 /* what is left of a passing slope after each point */
 
@@ -41,6 +43,7 @@ struct fitting {
     double *scratch;
     double *start_offsets;
     struct pf_holt_winters start;
+    double size; /* the mean, without sign */
     double floor;
     double limit; /* a larger error is an anomaly */
 };
@@ -134,12 +137,14 @@ static double run(const struct fitting *fitting, struct pf_holt_winters *model,
         double trend = model->level + model->slope;
         double seasonal = model->offsets[model->position];
         double error = fitting->values[i] - trend - seasonal;
-        bool anomaly = fabs(error) > fitting->limit;
+        /* A busy stretch is noisier than the series as a whole. */
+        double loudness = pf_clamp(fabs(trend + seasonal) / fitting->size, 1, LOUDEST);
+        bool anomaly = fabs(error) > fitting->limit * loudness;
         int side = error > 0 ? 1 : -1;
 
         points[i] = (struct pf_component){trend, seasonal, error, anomaly};
         if (!isnan(error)) {
-            loss += anomaly ? fitting->limit * fitting->limit : error * error;
+            loss += pf_min(error * error, fitting->limit * fitting->limit);
             streak = !anomaly ? 0 : streak * side > 0 ? streak + side : side;
         }
         if (abs(streak) == NEW_LEVEL_POINTS) {
@@ -212,8 +217,9 @@ int pf_decompose(const double *values, size_t count, size_t season, struct pf_de
     *result = (struct pf_decomposition){.model.season = season};
     for (size_t i = 0; i < count; i++) {
         if (!isnan(values[i]))
-            fitting.floor += (SMALLEST_ANOMALY * fabs(values[i]) - fitting.floor) / (double)++known;
+            fitting.size += (fabs(values[i]) - fitting.size) / (double)++known;
     }
+    fitting.floor = SMALLEST_ANOMALY * fitting.size;
     if (known < PF_FORECAST_MIN_POINTS || season > known / 2)
         return -ENODATA;
     double *memory = calloc(2 * count + season, sizeof(*memory));

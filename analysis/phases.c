@@ -279,7 +279,8 @@ static void group_levels(struct pf_phases *phases)
     for (size_t i = 0; i < phases->count; i++) {
         double own = (double)items[i].known;
         double own_variance = items[i].deviation * items[i].deviation;
-        double doubt = 4 * sqrt(fmax(variance, own_variance) * (1 / own + 1 / fmax(known, 1)));
+        double pooled = (variance * known + own_variance * own) / (known + own);
+        double doubt = 4 * sqrt(pooled * (1 / own + 1 / fmax(known, 1)));
 
         if (i > 0 && items[i].mean - mean > fmax(doubt, fmin(SAME_LEVEL * fabs(mean), range / 4))) {
             cluster++;
