@@ -1,0 +1,148 @@
+# shellcheck shell=bash
+# Downloads Debian packages and unpacks them under $CACHE. Nothing is installed, and the machine's
+# own apt state is left alone. Each fetch_* function prints the folder that it filled.
+
+# The release that has both Linux 6.1 and Linux 6.12.
+readonly SUITE=bookworm
+
+# The modules that guests load: their disks, ext4, and CXL with what turns it into RAM.
+readonly GUEST_MODULES='/(virtio[^/]*|ext4|jbd2|mbcache|crc16|crc32c_generic|nfit|encrypted-keys)\.ko|/drivers/(cxl|dax|nvdimm)/.*\.ko'
+
+# mirror LABEL: where this machine gets the archive with that label.
+mirror() {
+    # shellcheck disable=SC2016 # apt expands the format
+    apt-get indextargets --format '$(REPO_URI)' "Label: $1" 'Identifier: Packages' | head -n 1
+}
+
+# private_apt ARCH TOOL ARGS...: apt-get or apt-cache on the lab's lists for one architecture.
+private_apt() {
+    local arch=$1 tool=$2 state=$CACHE/apt/$1
+    shift 2
+    "$tool" -o APT::Architecture="$arch" -o APT::Architectures="$arch" \
+        -o APT::Sandbox::User="$(id -un)" -o Acquire::Languages=none -o Acquire::Retries=3 \
+        -o Dir::Etc::SourceList="$state/sources.list" -o Dir::Etc::SourceParts=- \
+        -o Dir::State::Lists="$state/lists" -o Dir::State::status="$state/status" \
+        -o Dir::Cache="$state" -o Dir::Cache::pkgcache=pkgcache.bin "$@"
+}
+
+# Lists older than an hour may name files that have left the archive.
+update_lists() {
+    local state=$CACHE/apt/$1 main security
+    local key='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
+    [[ -d $state && -n $(find "$state" -maxdepth 1 -name updated -mmin -60) ]] && return
+    main=$(mirror Debian)
+    security=$(mirror Debian-Security)
+    mkdir -p "$state/lists/partial"
+    : >"$state/status"
+    {
+        echo "deb $key $main $SUITE main"
+        echo "deb $key $main $SUITE-backports main"
+        [[ -z $security ]] || echo "deb $key $security $SUITE-security main"
+    } >"$state/sources.list"
+    private_apt "$1" apt-get -qq --error-on=any update
+    touch "$state/updated"
+}
+
+# unpack ARCH FOLDER PACKAGE...
+unpack() {
+    local arch=$1 folder=$2 deb
+    shift 2
+    mkdir -p "$folder/debs"
+    (cd "$folder/debs" && private_apt "$arch" apt-get -qq download "$@")
+    for deb in "$folder"/debs/*.deb; do
+        dpkg-deb -x "$deb" "$folder"
+    done
+    rm -r "$folder/debs"
+}
+
+# cached NAME FILL ARCH ARGS...: runs `FILL FOLDER ARCH ARGS...` unless an earlier run has. The
+# folder's name holds a hash of the recipe, and only a finished one has the stamp.
+cached() {
+    local name=$1 fill=$2 arch=$3 recipe folder
+    shift 2
+    recipe=$({ declare -f "$fill" && echo "$* $GUEST_MODULES"; } | cksum | cut -d' ' -f1)
+    folder=$CACHE/$name-$arch-$recipe
+    if [[ ! -e $folder/complete ]]; then
+        echo "fetching $name for $arch" >&2
+        rm -rf "$CACHE/$name-$arch"-*
+        mkdir -p "$folder"
+        update_lists "$arch" >&2
+        "$fill" "$folder" "$@" >&2
+        touch "$folder/complete"
+    fi
+    echo "$folder"
+}
+
+# kernel_release ARCH SERIES oldest|newest. Debian keeps old images longer than their headers, and a
+# module loads only into the release that it was built for, so choose among the headers.
+kernel_release() {
+    local order=-V
+    [[ $3 == oldest ]] || order=-rV
+    private_apt "$1" apt-cache pkgnames "linux-headers-$2." |
+        sed -nE "s/^linux-headers-([0-9.]+(-[0-9]+|\+deb[0-9]+)-$1)\$/\1/p" | sort "$order" | sed -n 1p
+}
+
+fill_kernel() {
+    local folder=$1 arch=$2 release
+    release=$(kernel_release "$arch" "$3" "$4")
+    [[ -n $release ]] || die "the Debian mirror has no headers for Linux $3 on $arch"
+    echo "$release" >"$folder/release"
+    unpack "$arch" "$folder" "linux-image-$release"
+    find "$folder/lib/modules" -name '*.ko*' | grep -vE "$GUEST_MODULES" | xargs rm
+    find "$folder/lib/modules" -type d -empty -delete
+    find "$folder/lib/modules" -name '*.ko.xz' -exec unxz {} +
+    depmod -b "$folder" "$release"
+    [[ $arch == amd64 ]] || return 0
+
+    local -a needs
+    mapfile -t needs < <(private_apt "$arch" apt-cache depends "linux-headers-$release" |
+        awk '$1 == "Depends:" && $2 ~ /^linux-(headers|kbuild)-/ { print $2 }')
+    unpack "$arch" "$folder" "linux-headers-$release" "${needs[@]}"
+    sed -i "s# /usr/src/# $folder/usr/src/#" "$folder/usr/src/linux-headers-$release/Makefile"
+}
+
+# fetch_kernel ARCH 6.1|6.12|6.12-newest
+fetch_kernel() {
+    case $2 in
+    6.1) cached linux-6.1 fill_kernel "$1" 6.1 newest ;;
+    6.12) cached linux-6.12 fill_kernel "$1" 6.12 oldest ;;
+    6.12-newest) cached linux-6.12-newest fill_kernel "$1" 6.12 newest ;;
+    esac
+}
+
+fill_packages() {
+    unpack "$2" "$1" "${@:3}"
+}
+
+fetch_busybox() {
+    cached busybox fill_packages "$1" busybox-static
+}
+
+# Linux 6.1 has only persistent CXL regions, and these write the labels that such a region needs.
+fetch_cxl_tools() {
+    cached cxl-tools fill_packages amd64 ndctl daxctl libcxl1 libndctl6 libdaxctl1 \
+        libiniparser1 libjson-c5 libkeyutils1 libkmod2 libtraceevent1 libtracefs1
+}
+
+# On QEMU 7.2, Linux 6.12 finds no interrupts on a CXL device, and 6.1 hangs at boot with -icount.
+fetch_qemu() {
+    cached qemu fill_packages amd64 {qemu-system-{x86,common,data},seabios}/"$SUITE-backports"
+}
+
+fill_sysroot() {
+    local folder=$1 link
+    fill_packages "$@"
+    find "$folder" -type l -lname '/*' | while read -r link; do
+        ln -sfr "$folder$(readlink "$link")" "$link"
+    done
+}
+
+# What pfbpf links with, and what those libraries load.
+fetch_sysroot() {
+    cached sysroot fill_sysroot "$1" libc6{,-dev} linux-libc-dev libgcc-12-dev libgcc-s1 \
+        libbpf{1,-dev} libelf{1,-dev} zlib1g{,-dev} libncurses{w6,-dev} libtinfo6 \
+        libsqlite3-{0,dev} libjansson{4,-dev} libinih{1,-dev} libmicrohttpd{12,-dev} \
+        libcurl4-openssl-dev libgnutls30 libp11-kit0 libidn2-0 libunistring2 libtasn1-6 \
+        libnettle8 libhogweed6 libgmp10 libffi8 libgnutls28-dev nettle-dev libtasn1-6-dev libidn2-dev \
+        libp11-kit-dev
+}

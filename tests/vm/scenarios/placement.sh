@@ -1,0 +1,23 @@
+# shellcheck shell=dash disable=SC2016
+# One tenant binds its memory to the far node, and one to DRAM.
+
+act() {
+    tenant far 0 -s -m 16 -n "$(far_node)"
+    tenant near 1 -s -m 48 -n 0
+    far_node >node.json
+    resume far near
+    start_recording live --placement-budget off
+    sleep 3
+    stop_watcher
+}
+
+judge() {
+    report live
+    expect_near "each tenant's memory shows on its node" 2 '
+        $live | cgroup("far") as $far
+        | {what: "far", got: $far.node_bytes["\($node)"], want: (16 * 1048576)},
+          {what: "near", got: cgroup("near").node_bytes["0"], want: (48 * 1048576)}'
+    expect_near "and on its tier" 2 '
+        $live | {what: "far", got: cgroup("far").metrics.cxl_resident_bytes.value, want: (16 * 1048576)},
+        {what: "near", got: cgroup("near").metrics.cxl_resident_bytes.value, want: 0}'
+}

@@ -1,0 +1,36 @@
+# shellcheck shell=dash disable=SC2016
+# One tenant at steady rates. The uncore also sees pfbpf start, which must not be in the recording.
+
+act() {
+    profile batch demand=5 rfo=7 prefetch=40 parallel=6 cxl_percent=20 remote_percent=35
+    tenant batch 1
+    behave batch
+    start_recording live
+    save_ledger before
+    run_for 3 batch
+    save_ledger after
+    stop_watcher
+}
+
+judge() {
+    report live
+    expect "pfbpf counts every kind of unit that the mock has on this kernel" \
+        '[$live.units[].name] | unique' "$(units)"
+    # A clock or a count of busy cycles is a mean over the boxes, and the ledger has their sum.
+    expect_near "their counts match the ledger" 3 '
+        [$before, $after | [.profiles[] | by_signal($events)]] as [$early, $late]
+        | $live | (.events[] | select(.scope == "uncore").name) as $signal
+        | select($signal | test("_cycles$") | not)
+        | {what: $signal, got: ([.units[].counters[$signal]] | add),
+           want: (([$late[][$signal]] | add) - ([$early[][$signal]] | add))}'
+}
+
+units() {
+    case $CPU-$KERNEL in
+    spr-6.1) echo '["uncore_cha", "uncore_imc", "uncore_m2pcie"]' ;;
+    spr-*) echo '["uncore_cha", "uncore_cxlcm", "uncore_cxldp", "uncore_imc", "uncore_m2pcie"]' ;;
+    gnr-*) echo '["cxl_pmu", "uncore_cha", "uncore_cxlcm", "uncore_cxldp", "uncore_imc"]' ;;
+    zen5-6.1) echo '["amd_l3"]' ;;
+    zen5-*) echo '["amd_l3", "amd_umc"]' ;;
+    esac
+}
