@@ -71,7 +71,20 @@ static int add_enabled_time(struct pf_interval *interval, struct pf_cell cell,
     cell.value = cell.enabled_ns;
     cell.part = 0;
     cell.part_count = 1;
-    return add_cell(interval, cell, &line->place, thread);
+    if (line->place.kind != PF_PLACE_ALL || cell.event->name.is_hybrid)
+        return add_cell(interval, cell, &line->place, thread);
+
+    /* Each of a cgroup's lines gives the time again. Only the best is kept, which halves memory. */
+    struct pf_cell *kept = interval->time_cell ? &interval->cells.items[interval->time_cell] : NULL;
+
+    if (!kept || kept->row != cell.row) {
+        interval->time_cell = interval->cells.count;
+        return pf_cells_add(&interval->cells, cell);
+    }
+    cell.order = kept->order;
+    if (cell.share > kept->share)
+        *kept = cell;
+    return 0;
 }
 
 static void learn_elapsed_time(struct pf_interval *interval, const struct pf_cell *cell,

@@ -18,6 +18,7 @@ struct pf_interval {
     int64_t end_ns;
     size_t line_count;
     size_t latest_line; /* its first cell */
+    size_t time_cell;   /* the latest that holds an enabled time, or 0 */
     enum pf_target target;
     bool has_core_events;
     bool has_threads;
