@@ -81,8 +81,9 @@ fi
 
 # With the budget in force, few slices are read, yet each side's count is near the exact one.
 mkdir -p "$CG/budget/"{a,b}
-record budget --events page-faults,minor-faults -- \
-    taskset -c "$LAST_CPU" "$WORKLOAD" faulting-bounce 150000 "$CG/budget/"{a,b}
+events=page-faults,minor-faults,major-faults,cpu-clock
+read -r -a pinned <<<"$(high_priority) taskset -c $LAST_CPU $WORKLOAD"
+record budget --events "$events" -- "${pinned[@]}" faulting-bounce 150000 "$CG/budget/"{a,b}
 for side in a b; do
     expect_json '.cgroups[] | select(.path == "'"$CG_PATH/budget/$side"'")
         | .coverage["page-faults"] < 0.9' "$TMP/budget.json"
@@ -90,4 +91,10 @@ for side in a b; do
         "$(counted budget page_faults "budget/$side")" 0.05
 done
 expect_usage budget budget
-expect_json '.health.read_ns <= 0.01 * (.health.busy_ns + .health.idle_ns)' "$TMP/budget.json"
+
+# Alone, that CPU stays within a budget that it would pass many times over. A first burst is free.
+options=(--budget 0.5 --events "$events")
+((LAST_CPU == 0)) || options+=(--exclude-cpus "0-$((LAST_CPU - 1))")
+record capped "${options[@]}" -- "${pinned[@]}" faulting-bounce 50000 "$CG/budget/"{a,b}
+expect_json '.health | .coverage < 0.5 and .read_ns > 0
+    and .read_ns <= 0.005 * (.busy_ns + .idle_ns + 1e8)' "$TMP/capped.json"

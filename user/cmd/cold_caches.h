@@ -1,5 +1,4 @@
-/* Starting a command from cold CPU caches. It needs no privilege, and leaves the page cache alone.
- */
+/* Starting a command from cold CPU caches. It needs no privilege, and spares the page cache. */
 #ifndef PF_USER_CMD_COLD_CACHES_H
 #define PF_USER_CMD_COLD_CACHES_H
 

@@ -351,6 +351,7 @@ int pf_cmd_stat(int argc, char **argv)
 
     pf_live_options_init(&run.options.live);
     run.options.live.tasks = true;
+    run.options.live.is_brief = true;
     pf_args_parse(&stat_argp, argc, argv, &run.options, &run.options.command);
     if (run.options.log_fd > STDERR_FILENO)
         fcntl(run.options.log_fd, F_SETFD, FD_CLOEXEC);

@@ -251,7 +251,7 @@ static void remove_from(struct pf_cpuset *set, int cpu)
     set->words[cpu / 64] &= ~(UINT64_C(1) << cpu % 64);
 }
 
-void pf_counters_remove_cpu(struct pf_counters *counters, int cpu)
+static void remove_cpu(struct pf_counters *counters, int cpu)
 {
     if (counters->cpus[cpu].pmu) {
         close_cpu(counters, cpu);
@@ -272,7 +272,7 @@ int pf_counters_flush(struct pf_counters *counters, int cpu)
 
     if (status != -ENXIO)
         return status;
-    pf_counters_remove_cpu(counters, cpu);
+    remove_cpu(counters, cpu);
     return 0;
 }
 
@@ -338,7 +338,7 @@ void pf_counters_rotate(struct pf_counters *counters, bool rest)
         PF_FOR_EACH_CPU (cpu, &pmu->cpus) {
             /* It is added again at the next snapshot, if it is online then. */
             if (change_turn(counters, cpu, next) < 0)
-                pf_counters_remove_cpu(counters, cpu);
+                remove_cpu(counters, cpu);
         }
         judge_turn(counters, pmu, pf_clock_monotonic_ns());
         pmu->group = next;

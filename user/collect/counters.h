@@ -22,7 +22,6 @@ void pf_counters_free(struct pf_counters *counters);
 
 /* Starts BPF on the CPU too. -ENXIO if it is offline; -EMFILE if descriptors ran out. */
 int pf_counters_add_cpu(struct pf_counters *counters, int cpu);
-void pf_counters_remove_cpu(struct pf_counters *counters, int cpu);
 const struct pf_cpuset *pf_counters_cpus(const struct pf_counters *counters);
 
 /* Flushes a CPU that is watched. One that has gone offline is removed, which is no failure. */
@@ -34,8 +33,7 @@ size_t pf_counters_group_count(const struct pf_counters *counters);
 /* Gives the next group its turn, or none if the counters are to `rest` for a sampler. */
 void pf_counters_rotate(struct pf_counters *counters, bool rest);
 
-/* After a flush of every CPU: reopens or regroups what does not count. True if the notes changed.
- */
+/* After a flush of every CPU: reopens or regroups what does not count. True if there is news. */
 bool pf_counters_mend(struct pf_counters *counters, int64_t now_ns);
 
 /* Adds notes on what is not counted as planned. */

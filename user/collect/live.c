@@ -1,14 +1,12 @@
 #include "user/collect/live.h"
 
+#include "user/collect/companions.h"
 #include "user/collect/counters.h"
 #include "user/collect/estimate.h"
 #include "user/collect/probe.h"
-#include "user/collect/sample.h"
 #include "user/collect/slots.h"
 #include "user/collect/survey.h"
 #include "user/collect/watch.h"
-#include "user/host/placement.h"
-#include "user/pmu/uncore.h"
 #include "user/units.h"
 
 #include <poll.h>
@@ -20,8 +18,6 @@
 #include <time.h>
 #include <unistd.h>
 
-/* With --sample, the sampler has this part of the budget and the counters have the rest. */
-#define SAMPLER_BUDGET_SHARE 0.5
 #define CLOCK_STEP_NS (50 * PF_NS_PER_MS)
 #define HARVEST_PAUSE_NS (5 * PF_NS_PER_MS)
 /* However long the interval: the time of a pair of siblings would overflow after 275 s. */
@@ -44,15 +40,12 @@ struct live {
     struct pf_counters *counters;
     struct pf_tally *tally;
     struct pf_slots *slots;
-    struct pf_names *names;
-    struct pf_uncore *uncore;
-    struct pf_placement *placement; /* or NULL */
-    struct pf_sampler *sampler;     /* or NULL */
+    struct pf_companions with;
     bool is_nonsense;
 
     int timer;
     size_t turn;
-    int64_t turn_cost_ns;
+    struct pf_pace pace;
     unsigned short random[3];
 
     int64_t begin_ns; /* of the next snapshot, on the monotonic clock */
@@ -93,7 +86,7 @@ static int add_cpu(struct live *live, int number, struct pf_error *error)
         return 0; /* it has gone again */
     if (status < 0)
         return fail_call(error, status, "open the counters");
-    return live->sampler ? pf_sampler_add_cpu(live->sampler, number, error) : 0;
+    return live->with.sampler ? pf_sampler_add_cpu(live->with.sampler, number, error) : 0;
 }
 
 /* Starts on the CPUs that have come online. Those that went were dropped at their flush. */
@@ -149,7 +142,7 @@ static int harvest(struct live *live, struct pf_error *error)
 
 static bool sampler_takes_turns(const struct live *live)
 {
-    return live->sampler && pf_sampler_needs_turn(live->sampler) &&
+    return live->with.sampler && pf_sampler_needs_turn(live->with.sampler) &&
            pf_counters_group_count(live->counters) > 0;
 }
 
@@ -166,7 +159,7 @@ static size_t turns_in_round(const struct live *live)
 static void time_turn(struct live *live)
 {
     size_t turns = turns_in_round(live);
-    int64_t ns = turns > 1 ? pf_watch_turn_ns(turns, live->turn_cost_ns, erand48(live->random))
+    int64_t ns = turns > 1 ? pf_watch_turn_ns(&live->pace, turns, erand48(live->random))
                            : LONGEST_UNHARVESTED_NS;
     struct itimerspec when = {.it_value = {ns / PF_NS_PER_S, ns % PF_NS_PER_S}};
 
@@ -188,11 +181,11 @@ static void rotate(struct live *live)
     bool is_samplers = sampler_takes_turns(live) && turns > 0 && ++live->turn % turns == 0;
 
     if (sampler_takes_turns(live) && !is_samplers)
-        pf_sampler_stop(live->sampler);
+        pf_sampler_stop(live->with.sampler);
     pf_counters_rotate(live->counters, is_samplers);
     if (is_samplers)
-        pf_sampler_start(live->sampler);
-    live->turn_cost_ns += (pf_clock_thread_cpu_ns() - began_ns - live->turn_cost_ns) / 4;
+        pf_sampler_start(live->with.sampler);
+    live->pace.cost_ns += (pf_clock_thread_cpu_ns() - began_ns - live->pace.cost_ns) / 4;
     time_turn(live);
 }
 
@@ -213,8 +206,8 @@ static int live_service(struct pf_source *source, struct pf_error *error)
         status = harvest(live, error);
     if (read(live->timer, &expiries, sizeof(expiries)) > 0)
         rotate(live);
-    if (live->sampler)
-        pf_sampler_service(live->sampler);
+    if (live->with.sampler)
+        pf_sampler_service(live->with.sampler);
     return status;
 }
 
@@ -279,27 +272,12 @@ static void add_health(struct live *live, struct pf_snapshot *snapshot)
     snapshot->health[PF_HEALTH_IDLE_NS] = all_ns > busy_ns ? all_ns - busy_ns : 0;
 }
 
-static struct pf_entity *find_sampled_cgroup(uint64_t key, void *tally)
-{
-    return pf_tally_find_cgroup(tally, key);
-}
-
 static int fill(struct live *live, struct pf_snapshot *snapshot, struct pf_error *error)
 {
-    int status;
-
     if (pf_tally_fill(live->tally, snapshot) < 0 || judge_pmu(live, snapshot) < 0)
         return pf_fail_memory(error);
-    status = pf_uncore_read(live->uncore, snapshot, error);
-    if (status == 0 && live->sampler)
-        status = pf_sampler_fill(live->sampler, snapshot, find_sampled_cgroup, live->tally, error);
-    if (status < 0)
-        return status;
-    if ((live->placement && pf_placement_fill(live->placement, snapshot) < 0) ||
-        pf_names_update(live->names, snapshot, live->harvested_ns) < 0)
-        return pf_fail_memory(error);
     add_health(live, snapshot);
-    return 0;
+    return pf_companions_fill(&live->with, snapshot, live->tally, live->harvested_ns, error);
 }
 
 /* Lengths come from the monotonic clock, and snapshots abut unless the wall clock is stepped. */
@@ -311,6 +289,7 @@ static struct pf_snapshot *open_snapshot(struct live *live)
     if (llabs(offset_ns - live->wall_offset_ns) > CLOCK_STEP_NS)
         live->wall_offset_ns = offset_ns;
     live->begin_ns = live->harvested_ns;
+    live->pace.interval_ns = live->harvested_ns - begin_ns;
     return pf_snapshot_new(live->schema, begin_ns + live->wall_offset_ns,
                            live->harvested_ns + live->wall_offset_ns);
 }
@@ -352,15 +331,11 @@ static void live_free(struct pf_source *source)
 {
     struct live *live = (struct live *)source;
 
-    if (live->sampler)
-        pf_sampler_free(live->sampler);
-    pf_placement_free(live->placement);
-    pf_uncore_free(live->uncore);
     pf_slots_free(live->slots);
     pf_tally_free(live->tally);
     pf_counters_free(live->counters);
     pf_tracer_free(live->tracer);
-    pf_names_free(live->names);
+    pf_companions_release(&live->with);
     pf_schema_unref(live->schema);
     pf_survey_release(&live->survey);
     if (live->timer >= 0)
@@ -368,72 +343,6 @@ static void live_free(struct pf_source *source)
     if (source->fd >= 0)
         close(source->fd);
     free(live);
-}
-
-static int start_placement(struct live *live, const struct pf_live_options *options,
-                           struct pf_error *error)
-{
-    const struct pf_survey *survey = &live->survey;
-    const struct pf_cgroup_mount *unified = &survey->mounts.of[PF_HIERARCHY_UNIFIED];
-    const struct pf_cgroup_mount *mount =
-        survey->config.hierarchy.has_unified && *unified->directory
-            ? unified
-            : &survey->mounts.of[survey->hierarchy];
-    const struct pf_placement_options wanted = {
-        .hierarchy = mount->directory,
-        .legacy = mount == unified && survey->hierarchy != PF_HIERARCHY_UNIFIED
-                      ? survey->mounts.of[survey->hierarchy].directory
-                      : NULL,
-        .budget = options->placement_budget,
-        .trace = survey->schema->host.node_count > 1,
-    };
-    int status;
-
-    if (!*mount->directory || *mount->subtree)
-        return 0;
-    status = pf_placement_new(&wanted, &live->placement, error);
-    if (status == 0 && pf_placement_describe(live->placement, survey->schema) < 0)
-        return pf_fail_memory(error);
-    return status;
-}
-
-static int start_sampler(struct live *live, const struct pf_live_options *options,
-                         struct pf_error *error)
-{
-    struct pf_abi_config *config = &live->survey.config;
-    const struct pf_sampler_options wanted = {
-        .host_root = options->hardware.root,
-        .hz = options->sample_hz,
-        .budget = options->budget * SAMPLER_BUDGET_SHARE,
-        .hierarchy = config->hierarchy,
-    };
-    int status;
-
-    if (!options->sample_hz)
-        return 0;
-    config->budget -= (uint32_t)(config->budget * SAMPLER_BUDGET_SHARE);
-    status = pf_sampler_new(&wanted, &live->sampler, error);
-    if (status == 0 && pf_sampler_describe(live->sampler, live->survey.schema) < 0)
-        return pf_fail_memory(error);
-    return status;
-}
-
-/* What adds to the snapshots beside the collector itself. */
-static int start_companions(struct live *live, const struct pf_live_options *options,
-                            struct pf_error *error)
-{
-    const struct pf_names_options names = {options->hardware.root, options->reads_runtime_configs};
-    const struct pf_survey *survey = &live->survey;
-    int status = pf_names_new(&names, &live->names, error);
-
-    if (status == 0)
-        status = start_placement(live, options, error);
-    if (status == 0)
-        status = start_sampler(live, options, error);
-    if (status == 0)
-        status = pf_uncore_new(survey->hardware.plan, survey->hardware.topology, survey->schema,
-                               &live->uncore, error);
-    return status;
 }
 
 static int start_collector(struct live *live, const struct pf_live_options *options,
@@ -450,7 +359,7 @@ static int start_collector(struct live *live, const struct pf_live_options *opti
     live->counters =
         pf_counters_new(survey->hardware.plan, &survey->layout, live->tracer, cpu_count);
     live->tally = pf_tally_new(&survey->layout);
-    live->slots = pf_slots_new(live->tracer, live->tally, live->names, options->followed);
+    live->slots = pf_slots_new(live->tracer, live->tally, live->with.names, options->followed);
     if (!live->counters || !live->tally || !live->slots)
         return pf_fail_memory(error);
     status = follow_cpus(live, error);
@@ -480,18 +389,9 @@ static int start_listening(struct live *live, struct pf_error *error)
         live->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     if (live->timer < 0 || listen_to(live, live->timer) < 0 ||
         listen_to(live, pf_tracer_fd(live->tracer)) < 0 ||
-        (live->sampler && listen_to(live, pf_sampler_fd(live->sampler)) < 0))
+        (live->with.sampler && listen_to(live, pf_sampler_fd(live->with.sampler)) < 0))
         return fail_call(error, -errno, "wait for events");
     return 0;
-}
-
-static int drop_uncore_counts(struct live *live, struct pf_error *error)
-{
-    struct pf_snapshot *dropped = pf_snapshot_new(live->schema, 0, 1);
-    int status = dropped ? pf_uncore_read(live->uncore, dropped, error) : pf_fail_memory(error);
-
-    pf_snapshot_free(dropped);
-    return status;
 }
 
 /* CPUs and units started one by one, so what they have counted so far is dropped. */
@@ -500,14 +400,14 @@ static int start_clock(struct live *live, struct pf_error *error)
     int status = harvest(live, error);
 
     if (status == 0)
-        status = drop_uncore_counts(live, error);
+        status = pf_companions_restart(&live->with, live->schema, error);
     pf_tally_clear(live->tally);
     read_totals(live, live->totals);
     live->begin_ns = live->harvested_ns;
     live->wall_offset_ns = pf_clock_wall_ns() - pf_clock_monotonic_ns();
     memcpy(live->random, &live->begin_ns, sizeof(live->random));
-    if (live->sampler && !sampler_takes_turns(live))
-        pf_sampler_start(live->sampler);
+    if (live->with.sampler && !sampler_takes_turns(live))
+        pf_sampler_start(live->with.sampler);
     time_turn(live);
     return status < 0 ? status : mend(live, error);
 }
@@ -532,7 +432,7 @@ static int start(struct live *live, const struct pf_live_options *options, struc
     if (status == 0)
         status = pf_probe_basics(error);
     if (status == 0)
-        status = start_companions(live, options, error);
+        status = pf_companions_start(&live->with, &live->survey, options, error);
     if (status == 0)
         status = start_collector(live, options, error);
     if (status == 0)
@@ -554,6 +454,7 @@ int pf_live_new(const struct pf_live_options *options, struct pf_source **source
         return pf_fail_memory(error);
     live->source = (struct pf_source){.ops = &ops, .fd = -1};
     live->timer = -1;
+    live->pace.is_hurried = options->is_brief;
     status = raise_descriptor_limit(error);
     if (status == 0)
         status = start(live, options, error);

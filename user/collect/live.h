@@ -28,9 +28,9 @@ struct pf_live_options {
     struct pf_cpuset excluded_cpus; /* neither counted nor interrupted */
     bool exclude_isolated;
     bool reads_runtime_configs;
-    double placement_budget;   /* a share of one CPU; 0 is no limit */
-    uint32_t sample_hz;        /* 0 for no sampling */
-    bool avoids_counter_times; /* take the way of kernels without bpf_perf_event_read_value */
+    double placement_budget; /* a share of one CPU; 0 is no limit */
+    uint32_t sample_hz;      /* 0 for no sampling */
+    bool is_brief; /* spend more on rotation, so that a short run sees every group often */
 
     /* This process, and those that it starts from now on, get one row in place of their cgroups. */
     pid_t follow_pid;

@@ -86,7 +86,8 @@ static int grow(struct pf_slots *slots)
     return 0;
 }
 
-char *pf_slots_join_path(char *out, const char *components, size_t length, bool is_whole)
+/* The components are innermost first, each with its NUL. `out` needs length + 5 bytes. */
+static char *join_path(char *out, const char *components, size_t length, bool is_whole)
 {
     char *end = is_whole ? out : stpcpy(out, "/...");
 
@@ -108,8 +109,7 @@ static int name_slot(struct pf_slots *slots, struct slot *slot, const char *comp
                      size_t length, bool is_whole)
 {
     char path[PF_ABI_PATH_BYTES + PF_ABI_NAME_BYTES + 8];
-    struct pf_entity *cgroup =
-        pf_entity_new_cgroup(pf_slots_join_path(path, components, length, is_whole));
+    struct pf_entity *cgroup = pf_entity_new_cgroup(join_path(path, components, length, is_whole));
 
     if (!cgroup)
         return -ENOMEM;

@@ -25,12 +25,8 @@ bool pf_slots_take_moves(struct pf_slots *slots, struct pf_cpuset *cpus);
 /* Whether slots should be recycled before the next snapshot is due. */
 bool pf_slots_are_short(const struct pf_slots *slots);
 
-/* A harvest is: pf_slots_unlist, a flush of every CPU, and pf_slots_drain. The time is monotonic.
- */
+/* A harvest is pf_slots_unlist, a flush of every CPU, and pf_slots_drain. Time is monotonic. */
 int pf_slots_unlist(struct pf_slots *slots);
 int pf_slots_drain(struct pf_slots *slots, size_t cpu_count, int64_t now_ns);
-
-/* Joins components, given innermost first and each with its NUL. `out` needs length + 5 bytes. */
-char *pf_slots_join_path(char *out, const char *components, size_t length, bool is_whole);
 
 #endif

@@ -116,7 +116,7 @@ static int configure(struct pf_survey *survey, const struct pf_live_options *opt
     config->limits[PF_ABI_POOL_TASKS] = options->tasks ? options->max_tasks : 0;
     config->by_task = options->tasks;
     config->follows = options->follow_pid != 0;
-    config->has_times = !options->avoids_counter_times && pf_probe_counter_times();
+    config->has_times = pf_probe_counter_times();
     /* A mark would bring back what a task did on a CPU that is left out. */
     config->uses_marks = pf_cpuset_count(&survey->excluded) == 0;
     if (!config->has_times &&

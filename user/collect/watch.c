@@ -11,11 +11,12 @@
 #define FIRST_PAUSE_NS PF_NS_PER_S
 #define LAST_PAUSE_NS (512 * PF_NS_PER_S)
 
-/* A round is short, for accuracy, unless that is dear; but a second's snapshot sees every group. */
+/* A round is short, for accuracy, unless that is dear; but a snapshot sees every group. */
 #define QUICK_ROUND_NS 400e6
-#define SLOW_ROUND_NS 850e6
+#define MOST_OF_INTERVAL 0.85
 #define SHORTEST_TURN_NS 10e6
 #define LOADER_SHARE 0.002
+#define HURRIED_LOADER_SHARE 0.02
 #define JITTER 0.4
 
 void pf_watch_starve(struct pf_watch *watch, int cpu)
@@ -52,10 +53,12 @@ void pf_watch_fitted(struct pf_watch *watch, int64_t now_ns)
     memset(watch->misses, 0, sizeof(watch->misses));
 }
 
-int64_t pf_watch_turn_ns(size_t turns, int64_t cost_ns, double random)
+int64_t pf_watch_turn_ns(const struct pf_pace *pace, size_t turns, double random)
 {
-    double affordable_ns = (double)cost_ns / LOADER_SHARE * (double)turns;
-    double round_ns = fmin(fmax(affordable_ns, QUICK_ROUND_NS), SLOW_ROUND_NS);
+    double share = pace->is_hurried ? HURRIED_LOADER_SHARE : LOADER_SHARE;
+    double affordable_ns = (double)pace->cost_ns / share * (double)turns;
+    double longest_ns = MOST_OF_INTERVAL * fmax((double)pace->interval_ns, PF_NS_PER_S);
+    double round_ns = fmin(fmax(affordable_ns, pace->is_hurried ? 0 : QUICK_ROUND_NS), longest_ns);
     double turn_ns = fmax(round_ns / (double)turns, SHORTEST_TURN_NS);
 
     return (int64_t)(turn_ns * (1 + JITTER * (2 * random - 1)));

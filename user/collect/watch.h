@@ -23,10 +23,16 @@ void pf_watch_starve(struct pf_watch *watch, int cpu);
 bool pf_watch_wants_fitting(const struct pf_watch *watch, bool is_crowded, int64_t now_ns);
 void pf_watch_fitted(struct pf_watch *watch, int64_t now_ns);
 
+struct pf_pace {
+    int64_t cost_ns;     /* to the loader, of one change of turn */
+    int64_t interval_ns; /* between snapshots; 0 if unknown */
+    bool is_hurried;
+};
+
 /*
- * The length of the next of `turns` in a round, given what one change of turn costs the loader and
- * a random number from 0 to 1. Lengths vary, so that no periodic load keeps step with the round.
+ * The length of the next of `turns` in a round, given a random number from 0 to 1. Lengths vary, so
+ * that no periodic load keeps step with the round.
  */
-int64_t pf_watch_turn_ns(size_t turns, int64_t cost_ns, double random);
+int64_t pf_watch_turn_ns(const struct pf_pace *pace, size_t turns, double random);
 
 #endif

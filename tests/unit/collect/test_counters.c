@@ -11,6 +11,7 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -252,6 +253,31 @@ static void test_r14_events_that_stop_are_opened_again(void **state)
     assert_int_equal(pf_cpuset_count(pf_counters_cpus(rig.counters)), 1);
 }
 
+/* Some kernels hide the switches of some tasks. Here a child's whole life is hidden. */
+static void test_what_ran_in_an_unseen_switch_is_charged_to_no_one(void **state)
+{
+    struct pf_abi_cpu *cpu;
+    const struct pf_row *row;
+    uint64_t gaps;
+
+    start(false, true);
+    cpu = pf_tracer_cpu(rig.tracer, rig.cpu);
+    gaps = cpu->totals.unseen_switches;
+    __atomic_store_n(&cpu->is_active, 0, __ATOMIC_SEQ_CST);
+    if (fork() == 0) {
+        fault(50 * FAULTS);
+        _exit(0);
+    }
+    assert_true(wait(NULL) > 0);
+    __atomic_store_n(&cpu->is_active, 1, __ATOMIC_SEQ_CST);
+    usleep(1000);
+    fault(FAULTS);
+    row = take_row();
+    assert_true(cpu->totals.unseen_switches > gaps);
+    assert_in_range(total(row, ANCHOR), FAULTS, 10 * FAULTS);
+    assert_true(pf_row_coverage(row, ANCHOR) < 1);
+}
+
 /* R11: as on a hybrid host's other kind of core. */
 static void test_r11_time_on_a_cpu_that_no_pmu_serves_is_uncovered(void **state)
 {
@@ -304,6 +330,7 @@ int main(void)
         cmocka_unit_test_teardown(test_a_group_is_not_read_outside_its_turn, stop),
         cmocka_unit_test_teardown(test_r12_a_step_backwards_is_an_error_and_not_traffic, stop),
         cmocka_unit_test_teardown(test_r14_events_that_stop_are_opened_again, stop),
+        cmocka_unit_test_teardown(test_what_ran_in_an_unseen_switch_is_charged_to_no_one, stop),
         cmocka_unit_test_teardown(test_r11_time_on_a_cpu_that_no_pmu_serves_is_uncovered, stop),
         cmocka_unit_test_teardown(test_time_is_booked_to_a_socket_an_llc_and_a_sibling, stop),
     };

@@ -123,13 +123,14 @@ static void test_r10_a_group_that_stops_running_is_fitted_again_ever_less_often(
 /* R8: turns of one length would keep step with a load that has two phases of that length. */
 static void test_r8_turns_do_not_keep_step_with_a_periodic_load(void **state)
 {
-    const int64_t phase_ns = pf_watch_turn_ns(2, 0, 0.5);
+    const struct pf_pace pace = {0};
+    const int64_t phase_ns = pf_watch_turn_ns(&pace, 2, 0.5);
     int64_t now_ms = 0, own_ms = 0, in_first_phase_ms = 0;
     uint64_t seed = 3;
 
     for (int turn = 0; turn < 4000; turn++) {
         int64_t end_ms =
-            now_ms + pf_watch_turn_ns(2, 0, unit_random_fraction(&seed)) / PF_NS_PER_MS;
+            now_ms + pf_watch_turn_ns(&pace, 2, unit_random_fraction(&seed)) / PF_NS_PER_MS;
 
         for (; now_ms < end_ms; now_ms++) {
             own_ms += turn % 2 == 0;
@@ -139,10 +140,15 @@ static void test_r8_turns_do_not_keep_step_with_a_periodic_load(void **state)
     assert_near((double)in_first_phase_ms / (double)own_ms, 0.5, 0.05);
 }
 
-static void test_a_round_fits_in_a_second_however_dear_a_turn_is(void **state)
+static void test_a_round_fits_in_an_interval_however_dear_a_turn_is(void **state)
 {
-    for (size_t turns = 2; turns <= PF_PLAN_MAX_GROUPS; turns++)
-        assert_true(pf_watch_turn_ns(turns, PF_NS_PER_S, 0.5) * (int64_t)turns < PF_NS_PER_S);
+    for (size_t turns = 2; turns <= PF_PLAN_MAX_GROUPS; turns++) {
+        struct pf_pace pace = {.cost_ns = PF_NS_PER_S, .interval_ns = (int64_t)turns * PF_NS_PER_S};
+
+        assert_in_range(pf_watch_turn_ns(&pace, turns, 0.5), PF_NS_PER_S / 2, PF_NS_PER_S);
+    }
+    assert_int_equal(pf_watch_turn_ns(&(struct pf_pace){.is_hurried = true}, 4, 0.5),
+                     10 * PF_NS_PER_MS);
 }
 
 int main(void)
@@ -154,7 +160,7 @@ int main(void)
         cmocka_unit_test(test_each_event_is_placed_once_in_a_group_that_runs),
         cmocka_unit_test(test_r10_a_group_that_stops_running_is_fitted_again_ever_less_often),
         cmocka_unit_test(test_r8_turns_do_not_keep_step_with_a_periodic_load),
-        cmocka_unit_test(test_a_round_fits_in_a_second_however_dear_a_turn_is),
+        cmocka_unit_test(test_a_round_fits_in_an_interval_however_dear_a_turn_is),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
