@@ -109,14 +109,13 @@ export class Browser {
   }
 
   /**
-   * @param {{width: number, height?: number, dark?: boolean, print?: boolean}} device
+   * @param {{width: number, height?: number, dark?: boolean}} device
    * @returns {Promise<void>}
    */
-  async emulate({ width, height = 900, dark = false, print = false }) {
+  async emulate({ width, height = 900, dark = false }) {
     await this.send('Emulation.setDeviceMetricsOverride',
       { width, height, deviceScaleFactor: 1, mobile: width < 600 });
     await this.send('Emulation.setEmulatedMedia', {
-      media: print ? 'print' : 'screen',
       features: [{ name: 'prefers-color-scheme', value: dark ? 'dark' : 'light' }],
     });
     await this.evaluate('new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))');

@@ -227,7 +227,7 @@ const checks = {
     assert.match(readFileSync('odd.html', 'utf8'), /id="summary">[^<]*&#60;\/script&#62;&#60;b&#62; is [^<]*<\/p>/);
   },
 
-  async 'it fits a phone, follows dark mode and prints light'() {
+  async 'it fits a phone, takes a finger, follows dark mode and prints light'() {
     const color = () => ofChart('#timeline', 'chart.data.datasets[0].borderColor');
     const light = await color();
     await browser.emulate({ width: 390, dark: true });
@@ -236,6 +236,14 @@ const checks = {
     await all('details', 'e.open = true');
     await assertFits();
     assert.deepEqual(await all('body', 'getComputedStyle(e).backgroundColor'), ['rgb(15, 18, 24)']);
+    const [box] = await all('#timeline canvas', '(e.scrollIntoView({block: "center"}), e.getBoundingClientRect().toJSON())');
+    await navigate(async () => {
+      for (const x of [150, 200, 250])
+        await browser.send('Input.dispatchTouchEvent',
+          { type: x === 150 ? 'touchStart' : 'touchMove', touchPoints: [{ x, y: box.top + 50 }] });
+      await browser.send('Input.dispatchTouchEvent', { type: 'touchEnd', touchPoints: [] });
+    });
+    assert.match(await text('#range'), /^00:00:\d\d to/);
     await browser.evaluate(`addEventListener('beforeprint', () => {
       const chart = Chart.getChart(document.querySelector('canvas'));
       globalThis.printed = chart.data.datasets[0].borderColor;

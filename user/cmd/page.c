@@ -142,5 +142,6 @@ int pf_page_save_diff(const struct pf_page_options *options, const struct pf_dif
     draft.stream = open_memstream(&draft.text, &draft.size);
     if (!draft.stream)
         return pf_fail_memory(error);
-    return save(options, &draft, pf_html_print_diff(draft.stream, report), error);
+    return save(options, &draft, pf_html_print_diff(draft.stream, report, options->compared),
+                error);
 }

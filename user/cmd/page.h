@@ -8,6 +8,7 @@
 struct pf_page_options {
     const char *path; /* NULL without --html; "-" is standard output */
     bool force;
+    const char *compared[2]; /* the paths of a diff's recordings, which the command sets */
 };
 
 /* A child parser, whose input is a struct pf_page_options. Its keys are from 0x7900 on. */

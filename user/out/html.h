@@ -27,6 +27,7 @@ int pf_html_history_feed(struct pf_html_history *history, const struct pf_findin
 int pf_html_print_report(FILE *out, const struct pf_report *report, struct pf_html_history *history,
                          const struct pf_insights_view *insights);
 
-int pf_html_print_diff(FILE *out, const struct pf_diff_report *report);
+/* The page shows the last part of each recording's path, unless that is NULL. */
+int pf_html_print_diff(FILE *out, const struct pf_diff_report *report, const char *const paths[2]);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 static double busy_ns(const struct pf_diff_row *row)
 {
@@ -43,20 +44,27 @@ static json_t *row_json(const struct pf_diff *diff, const struct pf_diff_row *ro
                      side_json(&diff->a, row->a), "b", side_json(&diff->b, row->b));
 }
 
-static json_t *head_json(const struct pf_diff_report *report, size_t unlisted)
+static json_t *name_json(const char *path)
+{
+    return pf_json_text(path ? basename(path) : NULL);
+}
+
+static json_t *head_json(const struct pf_diff_report *report, const char *const paths[2],
+                         size_t unlisted)
 {
     struct pf_layouts layouts;
 
     pf_layouts_init(&layouts);
-    return json_pack("{s:s, s:s, s:o, s:o, s:o, s:b, s:o, s:o}", "kind", "diff", "version",
-                     PF_VERSION, "fields", pf_layouts_json(&layouts), "a",
+    return json_pack("{s:s, s:s, s:o, s:o, s:o, s:b, s:o, s:o, s:[o, o]}", "kind", "diff",
+                     "version", PF_VERSION, "fields", pf_layouts_json(&layouts), "a",
                      pf_page_window_json(&report->diff->a, report->start_ns[0]), "b",
                      pf_page_window_json(&report->diff->b, report->start_ns[1]), "by_totals",
                      report->diff->by_totals, "filter", pf_json_text(report->filter), "unlisted",
-                     pf_json_count(unlisted));
+                     pf_json_count(unlisted), "names", name_json(paths[0]), name_json(paths[1]));
 }
 
-static int pack_data(struct pf_parcel *data, const struct pf_diff_report *report)
+static int pack_data(struct pf_parcel *data, const struct pf_diff_report *report,
+                     const char *const paths[2])
 {
     const struct pf_diff *diff = report->diff;
     const struct pf_diff_row **order = calloc(diff->row_count + 1, sizeof(*order));
@@ -74,20 +82,20 @@ static int pack_data(struct pf_parcel *data, const struct pf_diff_report *report
     int status = pf_parcel_open(data);
 
     if (status == 0)
-        status = pf_parcel_put(data, head_json(report, count - listed));
+        status = pf_parcel_put(data, head_json(report, paths, count - listed));
     for (size_t i = 0; status == 0 && i < listed; i++)
         status = pf_parcel_put(data, row_json(diff, order[i]));
     free(order);
     return status < 0 ? status : pf_parcel_seal(data);
 }
 
-int pf_html_print_diff(FILE *out, const struct pf_diff_report *report)
+int pf_html_print_diff(FILE *out, const struct pf_diff_report *report, const char *const paths[2])
 {
     const struct pf_host *a = &report->diff->a.snapshot->schema->host;
     const struct pf_host *b = &report->diff->b.snapshot->schema->host;
     struct pf_parcel data = {0};
     struct pf_sentence summary = {""};
-    int status = pack_data(&data, report);
+    int status = pack_data(&data, report, paths);
 
     pf_sentence_add(&summary, "pfbpf diff of A (%s) and B (%s)", pf_origin_names[a->origin],
                     pf_origin_names[b->origin]);

@@ -77,7 +77,9 @@ static size_t finish(struct run *run)
         0);
     fflush(out);
     report_size = size;
-    assert_int_equal(pf_html_print_diff(out, &(struct pf_diff_report){.diff = diff}), 0);
+    assert_int_equal(pf_html_print_diff(out, &(struct pf_diff_report){.diff = diff},
+                                        (const char *[]){"a/b", NULL}),
+                     0);
     fclose(out);
     assert_contains(text, "</html>\n<!DOCTYPE html>");
     free(text);

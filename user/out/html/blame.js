@@ -57,7 +57,7 @@ function blameMatrix(view, pairs) {
   }, showFigure(pair.slowdown, 'fraction'), h('small', {}, term(pair.stage)))
     : h('span', { class: 'unavailable', title: 'less than 5%' }, '·');
   return [
-    grid([h('span', { class: 'hint' }, 'victim ↓ · culprit →'), ...culprits.map((culprit) => rowLink(culprit, view.span))],
+    grid([h('span', { class: 'hint' }, 'victim\u00a0↓ culprit\u00a0→'), ...culprits.map((culprit) => rowLink(culprit, view.span))],
       victims.map((victim) => [rowLink(victim, view.span), ...culprits.map((culprit) =>
         cell(theirs.find((pair) => pair.victim === victim && pair.culprit === culprit)))]), 'matrix'),
     hidden > 0 && h('p', { class: 'hint' }, `And ${counted(hidden, 'more pair')}: choose a container to see its own.`),

@@ -43,7 +43,7 @@ function detailsCard(view, tenant) {
   const hops = HOPS.map((hop, i) => ({
     hop, figures: [tenant.queues.length[i], tenant.queues.latency[i], tenant.far_by_hop[i]].map(unpackFigure),
   })).filter(({ figures }) => figures.some(known));
-  return card('details', `Every figure of ${tenant.entity.name}`, !view.tenant && 'Choose a container to see its own.',
+  return card('details', `Every figure of ${tenant.entity.name}`, !view.tenant && view.tenants.length > 1 && 'Choose a container to see its own.',
     fold('metrics', 'Metrics', grid(['Metric', 'Value'], metrics, 'notes')),
     hops.length > 0 && fold('queues', 'Queues, over the whole window',
       grid(['Hop', 'Requests in flight', 'Time there', 'Cycles stalled on far memory'], hops.map(({ hop, figures }) =>

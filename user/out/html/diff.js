@@ -2,7 +2,7 @@
 
 /** @typedef {{figures: PackedFigure[], counters: Counter[], subject: Subject}} Side */
 /** @typedef {Listed & {totals: PackedFigure[], by_stage: PackedFigure[], a: ?Side, b: ?Side}} Change */
-/** @typedef {Head & {a: Stretch, b: Stretch, by_totals: boolean}} Diff */
+/** @typedef {Head & {a: Stretch, b: Stretch, names: (?string)[], by_totals: boolean}} Diff */
 
 const CHANGE_STAGES = [...STALL_STAGES, 'core', 'other'];
 const NOTABLE_CHANGE = 0.05;
@@ -50,7 +50,7 @@ function changeWords(row) {
 function changeVerdict(diff, rows, chosen, focus) {
   const value = focus ? changeOf(focus).value : NaN, isNotable = Math.abs(value) >= NOTABLE_CHANGE;
   const tone = Number.isNaN(value) ? 'blind' : value >= NOTABLE_CHANGE ? 'bad' : 'good';
-  const parts = focus && isNotable ? ranked(partsOf(focus), ({ figure }) => figure.value * Math.sign(value) - 0.005) : [];
+  const parts = focus && isNotable ? ranked(partsOf(focus), ({ figure }) => Math.abs(figure.value) - 0.005) : [];
   const others = ranked(rows, (row) => Math.abs(changeOf(row).value) >= NOTABLE_CHANGE ? weightOf(row) : 0);
   let headline = focus ? changeWords(focus) : 'Nothing ran';
   if (!chosen && tone === 'good' && !isNotable)
@@ -92,8 +92,10 @@ function comparisonRow(label, a, b, unit) {
 /** @param {Diff} diff @param {Subject[]} hosts @returns {Child} */
 function tierChangesCard(diff, [a, b]) {
   const names = new Set([...countedTiers(diff.a, a), ...countedTiers(diff.b, b)].map((tier) => tier.name));
-  const rows = [...names].flatMap((tier) => [['latency', 'latency'], ['read', 'reads'], ['write', 'writes']].map(([key, word]) =>
-    comparisonRow(swatch(tier, `${term(tier)} ${word}`), a.figure(`${tier}.${key}`), b.figure(`${tier}.${key}`), a.field(`${tier}.${key}`).unit)));
+  const rows = [...names].flatMap((tier) => [['latency', 'latency'], ['read', 'reads'], ['write', 'writes']]
+    .map(([key, word]) => ({ name: `${tier}.${key}`, label: swatch(tier, `${term(tier)} ${word}`) })))
+    .filter(({ name }) => known(a.figure(name)) || known(b.figure(name)))
+    .map(({ name, label }) => comparisonRow(label, a.figure(name), b.figure(name), a.field(name).unit));
   return rows.length > 0 && card('tiers', 'Memory tiers', 'The whole host.', grid(['', 'A', 'B', 'Change'], rows));
 }
 
@@ -142,7 +144,7 @@ function openDiff(diff, rows) {
     const chosen = /** @type {Change | undefined} */ (rows[id]), focus = chosen ?? worst;
     const subjects = chosen ? [chosen.a?.subject, chosen.b?.subject] : hosts;
     return [
-      masthead([diff.a, diff.b]), toolbar(rows, chosen, null),
+      masthead([diff.a, diff.b], diff.names), toolbar(rows, chosen, null),
       changeVerdict(diff, rows, chosen, focus),
       changesCard(chosen ? weighty.filter((row) => row === chosen) : weighty.slice(0, MOST_BARS)),
       h('div', { class: 'columns' }, focus && beforeAndAfterCard(diff, focus), tierChangesCard(diff, hosts)),

@@ -159,7 +159,7 @@ function episodeRow(view, episode) {
 function episodesCard(view) {
   const rows = episodesInView(view).map((episode) => episodeRow(view, episode));
   const { episodes_dropped: dropped } = view.report;
-  return rows.length > 0 && card('episodes', 'Episodes',
+  return rows.length > 0 && view.report.steps.length > 1 && card('episodes', 'Episodes',
     ['Who was slowed and when, the gravest first. Choose one to zoom in.',
       dropped > 0 && ` The page leaves out ${counted(dropped, 'lesser one')}.`],
     h('ul', { class: 'episodes' }, rows.slice(0, 5)),

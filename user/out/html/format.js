@@ -123,7 +123,7 @@ function spansDays(stretch) {
  */
 function formatTime(stretch, ms, grainMs = 1000) {
   if (!stretch.window.begin)
-    return `+${Number((ms / 1000).toFixed(3))}s`;
+    return `+${Number((ms / 1000).toFixed(grainMs < 1000 ? 3 : 0))}s`;
   const iso = new Date(ms).toISOString();
   const date = spansDays(stretch) ? `${iso.slice(5, 10)} ` : '';
   return date + iso.slice(11, grainMs >= 60000 ? 16 : grainMs >= 1000 ? 19 : 23);

@@ -26,12 +26,12 @@ function describeStretch({ host, source }) {
   return `${host.name ?? 'host'} (${source})`;
 }
 
-/** @param {Stretch[]} stretches one, or A and B @returns {HTMLElement} */
-function masthead(stretches) {
+/** @param {Stretch[]} stretches one, or A and B @param {(?string)[]} names of their files @returns {HTMLElement} */
+function masthead(stretches, names = []) {
   return h('header', {}, h('span', { class: 'brand' }, 'pfbpf ', h('span', {}, stretches.length > 1 ? 'diff' : 'report')),
     h('div', {}, stretches.map((stretch, i) => {
       const gapsMs = stretch.end_ms - stretch.begin_ms - 1000 * stretch.window.duration_s;
-      return h('p', {}, h('b', {}, stretches.length > 1 && `${'AB'[i]}: `, stretch.host.name ?? 'host'),
+      return h('p', {}, h('b', {}, stretches.length > 1 && `${'AB'[i]}: `, names[i] && `${names[i]}, `, stretch.host.name ?? 'host'),
         stretch.host.cpu && ` (${stretch.host.cpu})`,
         ` · ${stretch.window.begin?.slice(0, spansDays(stretch) ? 5 : 11).replace('T', ' ') ?? ''}${formatSpan(stretch, stretch.begin_ms, stretch.end_ms)}`,
         ` (${formatDuration(1000 * stretch.window.duration_s)}`, gapsMs >= 1000 && `, and ${formatDuration(gapsMs)} of gaps`, ')',
@@ -70,6 +70,8 @@ function followMedium() {
   const setPrinting = (isPrinting) => {
     document.documentElement.classList.toggle('printing', isPrinting);
     render();
+    if (isPrinting)
+      document.getElementById('evidence')?.setAttribute('open', '');
   };
   addEventListener('beforeprint', () => setPrinting(true));
   addEventListener('afterprint', () => setPrinting(false));
@@ -85,6 +87,8 @@ function followMedium() {
 async function start() {
   const lines = new TextDecoder().decode(await unpack('data')).trimEnd().split('\n');
   const [head, ...rows] = lines.map((line, i) => ({ ...JSON.parse(line), id: i - 1 }));
+  for (const { entity } of rows)
+    entity.name = entity.name === '/' ? '/ (the root cgroup)' : entity.name;
   page = head.kind === 'diff' ? openDiff(head, rows) : await openReport(head, rows);
   document.body.append(root);
   render();

@@ -5,8 +5,8 @@ const SERVERS = ['sb', 'l1d', 'lfb', 'l2', 'llc', 'peer_cache', 'dram', 'remote'
 
 /** L1 serves nearly all, so the diagram shows what gets past a level: the servers from `first` on. */
 const DEPTHS = [
-  { title: 'All requests', first: 'sb' }, { title: 'Past L1', first: 'l2' },
-  { title: 'Past L2', first: 'llc' }, { title: 'To memory', first: 'dram' },
+  { title: 'All requests', first: 'sb', needs: 'l1d' }, { title: 'Past L1', first: 'l2', needs: 'l2' },
+  { title: 'Past L2', first: 'llc', needs: 'llc' }, { title: 'To memory', first: 'dram' },
 ];
 let pathDepth = 2;
 
@@ -27,6 +27,12 @@ function flowsPast(flows, depth) {
 /** @param {Flow[]} flows @returns {Figure} */
 function rateOf(flows) {
   return total(flows.map((flow) => flow.rate));
+}
+
+/** Unavailable unless the first level that serves them was counted. @param {Flow[]} flows @param {number} depth @returns {Figure} */
+function ratePast(flows, depth) {
+  const nearest = flows.filter((flow) => flow.server === DEPTHS[depth].needs);
+  return rateOf(nearest.length > 0 && !known(rateOf(nearest)) ? nearest : flowsPast(flows, depth));
 }
 
 /** One side's nodes, each with room for its label. @param {Flow[]} flows @param {'kind' | 'server'} side @param {number} scale @returns {{ports: Port[], height: number}} */
@@ -92,21 +98,26 @@ function flowNumbers(flows) {
 
 /** Several sides are drawn to one scale. @param {{title?: string, flows: Flow[]}[]} sides @returns {Child} */
 function pathsCard(sides) {
-  if (!sides.some(({ flows }) => known(rateOf(flows))))
+  const depths = [...DEPTHS.keys()].filter((depth) => sides.some(({ flows }) => known(ratePast(flows, depth))));
+  if (depths.length === 0)
     return null;
-  const largest = Math.max(...sides.map(({ flows }) => rateOf(flowsPast(flows, pathDepth)).value || 0));
+  const shown = depths.find((depth) => depth >= pathDepth) ?? depths[0];
+  const largest = Math.max(...sides.map(({ flows }) => rateOf(flowsPast(flows, shown)).value || 0));
+  const uncounted = CLASSES.filter((kind) =>
+    !sides.some(({ flows }) => known(rateOf(flowsPast(flows, shown).filter((flow) => flow.kind === kind)))));
   const funnel = DEPTHS.map(({ title }, depth) => h('button', {
-    id: `depth-${depth}`, 'aria-pressed': String(depth === pathDepth),
+    id: `depth-${depth}`, 'aria-pressed': String(depth === shown), disabled: !depths.includes(depth),
     onclick: () => {
       pathDepth = depth;
       render();
     },
-  }, title, h('small', {}, sides.map(({ flows }) => formatFigure(rateOf(flowsPast(flows, depth)), 'per_s')).join(' → '))));
+  }, title, h('small', {}, sides.map(({ flows }) => formatFigure(ratePast(flows, depth), 'per_s')).join(' → '))));
   /** @param {(flows: Flow[]) => Child} draw @returns {Child} */
   const each = (draw) => sides.map(({ title, flows }) => h('figure', {}, title && h('figcaption', {}, title), draw(flows)));
   return card('paths', 'Where requests go',
-    'Each kind of request, and the cache or memory that served it. Width is requests a second.',
+    ['Each kind of request, and the cache or memory that served it. Width is requests a second.',
+      uncounted.length > 0 && ` Not counted, and so left out: ${uncounted.map(term).join(', ')}.`],
     h('div', { class: 'funnel' }, funnel),
-    h('div', { class: 'plots' }, each((flows) => flowDiagram(flowsPast(flows, pathDepth), largest))),
+    h('div', { class: 'plots' }, each((flows) => flowDiagram(flowsPast(flows, shown), largest))),
     fold('path-numbers', 'Numbers', each(flowNumbers)));
 }

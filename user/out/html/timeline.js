@@ -112,7 +112,8 @@ function timeAxis(view) {
   };
   const callback = (/** @type {number} */ ms) => formatTime(view.report.window, ms, grainMs);
   return {
-    type: 'linear', min, max, afterBuildTicks, ticks: { maxRotation: 0, align: 'inner', callback },
+    type: 'linear', min, max, afterBuildTicks, ticks: { maxRotation: 0, autoSkip: false, callback },
+    afterFit: (/** @type {any} */ axis) => axis.paddingRight = spansDays(view.report.window) ? 36 : 28,
     grid: { drawOnChartArea: false, color: paint('line'), borderColor: paint('line'), tickLength: 4 },
   };
 }
