@@ -7,9 +7,17 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
 const FLAGS = [
-  '--headless', '--remote-debugging-pipe', '--disable-gpu', '--disable-quic', '--no-first-run',
-  '--disable-background-networking', '--disable-component-update', '--disable-sync',
-  '--host-resolver-rules=MAP * ~NOTFOUND', '--hide-scrollbars', '--disable-dev-shm-usage',
+  '--headless',
+  '--remote-debugging-pipe',
+  '--disable-gpu',
+  '--disable-quic',
+  '--no-first-run',
+  '--disable-background-networking',
+  '--disable-component-update',
+  '--disable-sync',
+  '--host-resolver-rules=MAP * ~NOTFOUND',
+  '--hide-scrollbars',
+  '--disable-dev-shm-usage',
 ];
 const PATIENCE_MS = 60000;
 
@@ -26,9 +34,13 @@ export class Browser {
   #profile = mkdtempSync(join(tmpdir(), 'pfbpf-browser-'));
   #process = spawn(
     process.env.CHROMIUM ?? 'chromium',
-    [...FLAGS, ...(process.getuid?.() === 0 ? ['--no-sandbox'] : []),
-      `--user-data-dir=${this.#profile}`],
-    { stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'] });
+    [
+      ...FLAGS,
+      ...(process.getuid?.() === 0 ? ['--no-sandbox'] : []),
+      `--user-data-dir=${this.#profile}`,
+    ],
+    { stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'] },
+  );
   #closed = once(this.#process, 'close');
 
   /** @returns {Promise<Browser>} */
@@ -49,16 +61,14 @@ export class Browser {
     this.#process.stdio[4].setEncoding('utf8').on('data', (/** @type {string} */ chunk) => {
       const messages = (unread + chunk).split('\0');
       unread = messages.pop() ?? '';
-      for (const message of messages)
-        this.#receive(JSON.parse(message));
+      for (const message of messages) this.#receive(JSON.parse(message));
     });
   }
 
   /** @param {{id?: number, method?: string, params?: any}} message @returns {void} */
   #receive(message) {
     const complaints = ['Runtime.exceptionThrown', 'Runtime.consoleAPICalled', 'Log.entryAdded'];
-    if (message.id)
-      this.#pending.get(message.id)?.(message);
+    if (message.id) this.#pending.get(message.id)?.(message);
     else if (message.method === 'Network.requestWillBeSent')
       this.requests.push(message.params.request.url);
     else if (complaints.includes(message.method ?? ''))
@@ -74,27 +84,27 @@ export class Browser {
       const timer = setTimeout(() => reject(new Error(`${method}: no answer`)), PATIENCE_MS);
       this.#pending.set(id, (reply) => {
         clearTimeout(timer);
-        if (reply.error)
-          reject(new Error(`${method}: ${reply.error.message}`));
-        else
-          resolve(reply.result);
+        if (reply.error) reject(new Error(`${method}: ${reply.error.message}`));
+        else resolve(reply.result);
       });
     });
   }
 
   /** @param {string} expression @returns {Promise<any>} */
   async evaluate(expression) {
-    const reply = await this.send('Runtime.evaluate',
-      { expression, returnByValue: true, awaitPromise: true });
-    if (reply.exceptionDetails)
-      throw new Error(`${expression}: ${reply.result.description}`);
+    const reply = await this.send('Runtime.evaluate', {
+      expression,
+      returnByValue: true,
+      awaitPromise: true,
+    });
+    if (reply.exceptionDetails) throw new Error(`${expression}: ${reply.result.description}`);
     return reply.result.value;
   }
 
   /** @param {string} expression @returns {Promise<void>} */
   async until(expression) {
     const deadline = Date.now() + PATIENCE_MS;
-    while (!await this.evaluate(expression)) {
+    while (!(await this.evaluate(expression))) {
       if (Date.now() > deadline)
         throw new Error(`never true: ${expression}\n${this.complaints.join('\n')}`);
       await new Promise((resolve) => setTimeout(resolve, 25));
@@ -105,7 +115,9 @@ export class Browser {
   async open(path) {
     const url = pathToFileURL(path).href;
     await this.send('Page.navigate', { url });
-    await this.until(`location.href === ${JSON.stringify(url)} && document.readyState === 'complete'`);
+    await this.until(
+      `location.href === ${JSON.stringify(url)} && document.readyState === 'complete'`,
+    );
   }
 
   /**
@@ -113,17 +125,26 @@ export class Browser {
    * @returns {Promise<void>}
    */
   async emulate({ width, height = 900, dark = false }) {
-    await this.send('Emulation.setDeviceMetricsOverride',
-      { width, height, deviceScaleFactor: 1, mobile: width < 600 });
+    await this.send('Emulation.setDeviceMetricsOverride', {
+      width,
+      height,
+      deviceScaleFactor: 1,
+      mobile: width < 600,
+    });
     await this.send('Emulation.setEmulatedMedia', {
       features: [{ name: 'prefers-color-scheme', value: dark ? 'dark' : 'light' }],
     });
-    await this.evaluate('new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))');
+    await this.evaluate(
+      'new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))',
+    );
   }
 
   /**
    * Presses the mouse on an element and lets go, at fractions of the element's width.
-   * @param {string} selector @param {number} from @param {number} to @returns {Promise<void>}
+   * @param {string} selector
+   * @param {number} from
+   * @param {number} to
+   * @returns {Promise<void>}
    */
   async drag(selector, from, to) {
     const box = await this.evaluate(`{
@@ -131,11 +152,18 @@ export class Browser {
       element.scrollIntoView({block: 'center', behavior: 'instant'});
       element.getBoundingClientRect().toJSON();
     }`);
-    const steps = [['mousePressed', from], ['mouseMoved', to], ['mouseReleased', to]];
+    const steps = [
+      ['mousePressed', from],
+      ['mouseMoved', to],
+      ['mouseReleased', to],
+    ];
     for (const [type, share] of steps)
       await this.send('Input.dispatchMouseEvent', {
-        type, button: 'left', clickCount: 1,
-        x: box.left + box.width * Number(share), y: box.top + box.height / 2,
+        type,
+        button: 'left',
+        clickCount: 1,
+        x: box.left + box.width * Number(share),
+        y: box.top + box.height / 2,
       });
   }
 

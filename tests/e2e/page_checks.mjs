@@ -4,13 +4,17 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Browser } from './browser.mjs';
 
-const VICTIM = 'shop/checkout/app', CULPRIT = 'batch/etl/worker';
-const ODD_VICTIM = '</script><b>', ODD_CULPRIT = '<img src=x>&amp;"\'<!--';
+const VICTIM = 'shop/checkout/app',
+  CULPRIT = 'batch/etl/worker';
+const ODD_VICTIM = '</script><b>',
+  ODD_CULPRIT = '<img src=x>&amp;"\'<!--';
 const browser = await Browser.start();
 
 /** @param {string} selector @param {string} read an expression of `e` @returns {Promise<any[]>} */
 function all(selector, read = 'e.textContent') {
-  return browser.evaluate(`[...document.querySelectorAll(${JSON.stringify(selector)})].map((e) => ${read})`);
+  return browser.evaluate(
+    `[...document.querySelectorAll(${JSON.stringify(selector)})].map((e) => ${read})`,
+  );
 }
 
 /** @param {string} selector @returns {Promise<string>} */
@@ -20,18 +24,28 @@ async function text(selector) {
   return found[0];
 }
 
-/** @param {string} name @param {Parameters<Browser['emulate']>[0]} device @returns {Promise<void>} */
+/**
+ * @param {string} name
+ * @param {Parameters<Browser['emulate']>[0]} device
+ * @returns {Promise<void>}
+ */
 async function open(name, device = { width: 1280 }) {
   await browser.open(resolve(`${name}.html`));
   await browser.until('document.querySelector("main[data-shown]") !== null');
   await browser.emulate(device);
 }
 
-/** Waits until the page has followed the action to a new address. @param {() => Promise<unknown>} action @returns {Promise<void>} */
+/**
+ * Waits until the page has followed the action to a new address.
+ * @param {() => Promise<unknown>} action
+ * @returns {Promise<void>}
+ */
 async function navigate(action) {
   const before = await browser.evaluate('location.hash');
   await action();
-  await browser.until(`location.hash !== '${before}' && document.querySelector('main').dataset.shown === location.hash`);
+  await browser.until(
+    `location.hash !== '${before}' && document.querySelector('main').dataset.shown === location.hash`,
+  );
 }
 
 /** @param {string} selector @returns {Promise<void>} */
@@ -41,41 +55,88 @@ function follow(selector) {
 
 /** @param {string} selector of a list @param {string} label @returns {Promise<unknown>} */
 function pick(selector, label) {
-  return all(selector, `(e.value = [...e.options].find((o) => o.text === ${JSON.stringify(label)}).value,
-    e.dispatchEvent(new Event('change')))`);
+  return all(
+    selector,
+    `(e.value = [...e.options].find((o) => o.text === ${JSON.stringify(label)}).value,
+    e.dispatchEvent(new Event('change')))`,
+  );
 }
 
-/** The table's figures of one metric, by container. @param {string} metric @returns {Promise<Map<string, string>>} */
+/**
+ * The table's figures of one metric, by container.
+ * @param {string} metric
+ * @returns {Promise<Map<string, string>>}
+ */
 async function column(metric) {
   const [index] = await all(`#sort-${metric}`, 'e.parentNode.cellIndex');
-  return new Map(await all('#table tbody tr', `[e.querySelector('a').textContent, e.cells[${index}].textContent]`));
+  return new Map(
+    await all(
+      '#table tbody tr',
+      `[e.querySelector('a').textContent, e.cells[${index}].textContent]`,
+    ),
+  );
 }
 
-/** "≈1.5 GB/s" is 1.5e9. @param {string | undefined} figure @returns {number} */
+/**
+ * "≈1.5 GB/s" is 1.5e9.
+ * @param {string | undefined} figure
+ * @returns {number}
+ */
 function valueOf(figure = '') {
   const [, digits, suffix] = figure.replace('−', '-').match(/(-?[\d.]+) ?([%kMG]?)/) ?? [];
   return Number(digits) * ({ '%': 0.01, k: 1e3, M: 1e6, G: 1e9 }[suffix] ?? 1);
 }
 
-/** @param {string} what @param {number} got @param {number} want @param {number} tolerance @returns {void} */
+/**
+ * @param {string} what
+ * @param {number} got
+ * @param {number} want
+ * @param {number} tolerance
+ * @returns {void}
+ */
 function near(what, got, want, tolerance) {
   assert.ok(Math.abs(got - want) <= tolerance, `${what} is ${got}, not ${want}`);
 }
 
-/** @param {string} file @param {number} share of the value; rounding comes on top @returns {Promise<void>} */
+/**
+ * @param {string} file
+ * @param {number} share of the value; rounding comes on top
+ * @returns {Promise<void>}
+ */
 async function compareTable(file, share) {
   const { cgroups } = JSON.parse(readFileSync(file, 'utf8'));
-  for (const metric of ['cpus', 'cpi', 'stall_share', 'memory_bytes_per_s', 'cxl_bytes_per_s', 'run_queue_share']) {
+  for (const metric of [
+    'cpus',
+    'cpi',
+    'stall_share',
+    'memory_bytes_per_s',
+    'cxl_bytes_per_s',
+    'run_queue_share',
+  ]) {
     const shown = await column(metric);
     assert.equal(shown.size, cgroups.length);
-    for (const { name, metrics: { [metric]: { value, basis } } } of cgroups) {
-      near(`${metric} of ${name}`, valueOf(shown.get(name)), value, (share + 0.005) * value + 0.0051);
+    for (const {
+      name,
+      metrics: {
+        [metric]: { value, basis },
+      },
+    } of cgroups) {
+      near(
+        `${metric} of ${name}`,
+        valueOf(shown.get(name)),
+        value,
+        (share + 0.005) * value + 0.0051,
+      );
       assert.equal(shown.get(name)?.startsWith('≈'), share > 0 || basis === 'estimated');
     }
   }
 }
 
-/** @param {string} selector @param {string} read an expression of `chart` @returns {Promise<any>} */
+/**
+ * @param {string} selector
+ * @param {string} read an expression of `chart`
+ * @returns {Promise<any>}
+ */
 async function ofChart(selector, read) {
   return (await all(`${selector} canvas`, `((chart) => ${read})(Chart.getChart(e))`))[0];
 }
@@ -83,7 +144,10 @@ async function ofChart(selector, read) {
 /** @returns {Promise<void>} */
 async function assertFits() {
   assert.equal(await browser.evaluate('document.documentElement.scrollWidth'), 390);
-  assert.deepEqual(await all('.card', 'e.scrollWidth > e.clientWidth && e.id').then((ids) => ids.filter(Boolean)), []);
+  assert.deepEqual(
+    await all('.card', 'e.scrollWidth > e.clientWidth && e.id').then((ids) => ids.filter(Boolean)),
+    [],
+  );
 }
 
 /** @type {Record<string, () => Promise<void>>} */
@@ -94,19 +158,32 @@ const checks = {
     assert.equal(await text('h1'), verdict.headline);
     const [who, whom, advice] = await all('.fact');
     assert.match(who, new RegExp(`^Who is slowed${VICTIM}≈\\d+%`));
-    assert.ok(!who.includes(CULPRIT) && whom.startsWith(`By whom${CULPRIT}`) && advice.endsWith(verdict.advice.slice(5)));
+    assert.ok(
+      !who.includes(CULPRIT) &&
+        whom.startsWith(`By whom${CULPRIT}`) &&
+        advice.endsWith(verdict.advice.slice(5)),
+    );
     assert.ok((await all('#verdict', 'e.getBoundingClientRect().bottom'))[0] < 450);
     assert.equal(await text('header .tag'), 'simulated');
     assert.match(await browser.evaluate('document.title'), /simulated/);
-    assert.deepEqual(await all('#timeline, #blame, #stalls, #paths, #tiers, #table, #missing', 'e.id'),
-      ['timeline', 'blame', 'stalls', 'paths', 'tiers', 'table']);
-    assert.ok((await all('.figure', 'e.title')).every((title) => /^(measured|estimated|unavailable: .)/.test(title)));
+    assert.deepEqual(
+      await all('#timeline, #blame, #stalls, #paths, #tiers, #table, #missing', 'e.id'),
+      ['timeline', 'blame', 'stalls', 'paths', 'tiers', 'table'],
+    );
+    assert.ok(
+      (await all('.figure', 'e.title')).every((title) =>
+        /^(measured|estimated|unavailable: .)/.test(title),
+      ),
+    );
   },
 
   async 'figures are those of report --json, for the window and for a dragged range'() {
     await compareTable('whole.json', 0);
-    const shares = await ofChart('#timeline', `[10, 40].map((s) =>
-      chart.scales.x.getPixelForValue(chart.scales.x.min + 1000 * s) / chart.width)`);
+    const shares = await ofChart(
+      '#timeline',
+      `[10, 40].map((s) =>
+      chart.scales.x.getPixelForValue(chart.scales.x.min + 1000 * s) / chart.width)`,
+    );
     await navigate(() => browser.drag('#timeline canvas', shares[1], shares[0]));
     assert.match(await text('#range'), /\(30s\)$/);
     assert.equal(await ofChart('#timeline', 'chart.scales.x.max - chart.scales.x.min'), 30000);
@@ -119,7 +196,12 @@ const checks = {
     const { interference } = JSON.parse(readFileSync('whole.json', 'utf8'));
     const cells = await all('.heat .figure');
     assert.equal(cells.length, interference.length);
-    near('the worst pair', valueOf(cells[0]), Math.max(...interference.map((/** @type {any} */ pair) => pair.slowdown)), 0.0051);
+    near(
+      'the worst pair',
+      valueOf(cells[0]),
+      Math.max(...interference.map((/** @type {any} */ pair) => pair.slowdown)),
+      0.0051,
+    );
     await browser.click('.matrix tbody tr:nth-child(2) .heat');
     assert.match(await text('.evidence'), /etl.* slows search\/index/);
   },
@@ -153,14 +235,26 @@ const checks = {
     await follow('.pairs a');
     assert.equal(await text('#container :checked'), VICTIM);
     assert.equal(await text('#table [aria-current] a'), VICTIM);
-    assert.deepEqual(await ofChart('#timeline', 'chart.data.datasets.map((set) => set.label)'), [VICTIM]);
+    assert.deepEqual(await ofChart('#timeline', 'chart.data.datasets.map((set) => set.label)'), [
+      VICTIM,
+    ]);
     assert.deepEqual(await all('#stalls .label'), ['Before it got slower', 'Whole window']);
     await browser.click('#counters summary');
     const { cgroups } = JSON.parse(readFileSync('whole.json', 'utf8'));
     const { counters } = cgroups.find((/** @type {any} */ row) => row.name === VICTIM);
-    const shown = await all('#counters[open] tbody tr', '[e.querySelector("code").textContent, e.cells[1].firstChild.textContent]');
-    assert.deepEqual(Object.fromEntries(shown.map(([name, total]) =>
-      [name, total === 'n/a' ? null : Number(total.replaceAll(',', ''))])), counters);
+    const shown = await all(
+      '#counters[open] tbody tr',
+      '[e.querySelector("code").textContent, e.cells[1].firstChild.textContent]',
+    );
+    assert.deepEqual(
+      Object.fromEntries(
+        shown.map(([name, total]) => [
+          name,
+          total === 'n/a' ? null : Number(total.replaceAll(',', '')),
+        ]),
+      ),
+      counters,
+    );
     await follow('#everyone');
     assert.equal(await text('.funnel'), hostFlows);
   },
@@ -181,7 +275,10 @@ const checks = {
       await browser.click('#sort-cpi');
       const values = [...(await column('cpi')).values()].map(valueOf);
       assert.equal(values.length, 40);
-      assert.deepEqual(values, [...values].sort((a, b) => sign * (a - b)));
+      assert.deepEqual(
+        values,
+        [...values].sort((a, b) => sign * (a - b)),
+      );
     }
     assert.equal(await browser.evaluate('document.activeElement.id'), 'sort-cpi');
     await browser.click('#search');
@@ -218,29 +315,45 @@ const checks = {
     assert.ok((await column('cpus')).has('日本語\\x1b[31m\\xff'));
     assert.equal(await text('header b'), '</title><i>');
     assert.match(await text('header'), /10s of gaps/);
-    assert.deepEqual(await ofChart('#timeline', `chart.data.datasets[0].data.map(({x, y}) => [(x - chart.scales.x.min) / 1000, y])
-      .filter(([s, y]) => s >= 50 && s <= 60 || Number.isNaN(y))`), [[55, null]]);
+    assert.deepEqual(
+      await ofChart(
+        '#timeline',
+        `chart.data.datasets[0].data.map(({x, y}) => [(x - chart.scales.x.min) / 1000, y])
+      .filter(([s, y]) => s >= 50 && s <= 60 || Number.isNaN(y))`,
+      ),
+      [[55, null]],
+    );
     await navigate(() => pick('#container', ODD_VICTIM));
     assert.equal(await text('#details h2'), `Every figure of ${ODD_VICTIM}`);
     assert.deepEqual(await all('img, h1 *, h2 *, bdi *, body > b'), []);
     assert.equal((await all('script')).length, 4);
-    assert.match(readFileSync('odd.html', 'utf8'), /id="summary">[^<]*&#60;\/script&#62;&#60;b&#62; is [^<]*<\/p>/);
+    assert.match(
+      readFileSync('odd.html', 'utf8'),
+      /id="summary">[^<]*&#60;\/script&#62;&#60;b&#62; is [^<]*<\/p>/,
+    );
   },
 
   async 'it fits a phone, takes a finger, follows dark mode and prints light'() {
     const color = () => ofChart('#timeline', 'chart.data.datasets[0].borderColor');
     const light = await color();
     await browser.emulate({ width: 390, dark: true });
-    await browser.until(`Chart.getChart(document.querySelector('canvas')).data.datasets[0].borderColor !== '${light}'`);
+    await browser.until(
+      `Chart.getChart(document.querySelector('canvas')).data.datasets[0].borderColor !== '${light}'`,
+    );
     await follow('#everyone');
     await all('details', 'e.open = true');
     await assertFits();
     assert.deepEqual(await all('body', 'getComputedStyle(e).backgroundColor'), ['rgb(15, 18, 24)']);
-    const [box] = await all('#timeline canvas', '(e.scrollIntoView({block: "center"}), e.getBoundingClientRect().toJSON())');
+    const [box] = await all(
+      '#timeline canvas',
+      '(e.scrollIntoView({block: "center"}), e.getBoundingClientRect().toJSON())',
+    );
     await navigate(async () => {
       for (const x of [150, 200, 250])
-        await browser.send('Input.dispatchTouchEvent',
-          { type: x === 150 ? 'touchStart' : 'touchMove', touchPoints: [{ x, y: box.top + 50 }] });
+        await browser.send('Input.dispatchTouchEvent', {
+          type: x === 150 ? 'touchStart' : 'touchMove',
+          touchPoints: [{ x, y: box.top + 50 }],
+        });
       await browser.send('Input.dispatchTouchEvent', { type: 'touchEnd', touchPoints: [] });
     });
     assert.match(await text('#range'), /^00:00:\d\d to/);
@@ -263,7 +376,10 @@ const checks = {
     assert.doesNotMatch(await text('#table'), /n\/a/);
     await follow('#zoom-in');
     assert.match(await text('h1'), /Cannot tell/);
-    assert.match(await text('#metrics'), /cpi: cycles per instruction[^≈]*?n\/aunavailable: .*no PMU/);
+    assert.match(
+      await text('#metrics'),
+      /cpi: cycles per instruction[^≈]*?n\/aunavailable: .*no PMU/,
+    );
   },
 
   async 'one imported run needs no timeline'() {
@@ -277,7 +393,10 @@ const checks = {
     await open('diff');
     const { cgroups } = JSON.parse(readFileSync('diff.json', 'utf8'));
     const { slowdown } = cgroups.find((/** @type {any} */ row) => row.name === ODD_VICTIM);
-    assert.equal(await text('h1'), `${ODD_VICTIM} takes ${Math.round(100 * slowdown)}% more cycles in B`);
+    assert.equal(
+      await text('h1'),
+      `${ODD_VICTIM} takes ${Math.round(100 * slowdown)}% more cycles in B`,
+    );
     assert.match(await text('.fact'), /^Where the change arisesCXL/);
     assert.ok((await text('.fact:last-child')).startsWith(`Only in B, in CPUs${ODD_CULPRIT}`));
     assert.equal((await all('.flows svg')).length, 2);
@@ -311,7 +430,10 @@ try {
     assert.deepEqual(browser.complaints, []);
   }
   assert.ok(browser.requests.length > 0);
-  assert.deepEqual(browser.requests.filter((url) => !/^(file:.*\.html|data:,)$/.test(url)), []);
+  assert.deepEqual(
+    browser.requests.filter((url) => !/^(file:.*\.html|data:,)$/.test(url)),
+    [],
+  );
 } finally {
   await browser.close();
 }

@@ -11,7 +11,7 @@
 #define ASSET(name) ".incbin \"user/out/html/" name "\"\n"
 #define EMBED(symbol, files)                                                                       \
     __asm__(".pushsection .rodata\n" #symbol ":\n" files ".byte 0\n.popsection\n");                \
-    extern const char symbol[] __attribute__((visibility("hidden")))
+    extern const char(symbol)[] __attribute__((visibility("hidden")))
 
 /* The scripts share one scope. */
 /* clang-format off */

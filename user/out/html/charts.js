@@ -8,8 +8,7 @@ const liveCharts = [];
 
 /** @returns {void} */
 function destroyCharts() {
-  for (const chart of liveCharts.splice(0))
-    chart.destroy();
+  for (const chart of liveCharts.splice(0)) chart.destroy();
 }
 
 /** @param {string} name of a custom property @returns {string} */
@@ -19,7 +18,9 @@ function paint(name) {
 
 /**
  * Chart.js picks round decimal ticks, so sizes are drawn in units of KiB, MiB and so on.
- * @param {string} unit @param {number} largest @returns {number}
+ * @param {string} unit
+ * @param {number} largest
+ * @returns {number}
  */
 function axisScale(unit, largest) {
   return unit === 'bytes' && largest >= 1 ? 1024 ** Math.floor(Math.log2(largest) / 10) : 1;
@@ -28,11 +29,15 @@ function axisScale(unit, largest) {
 /** @param {string} unit @param {number} scale @returns {object} */
 function valueAxis(unit, scale = 1) {
   /** @param {number} value @returns {string} */
-  const callback = (value) => value === 0 ? '0' : unit === 'fraction'
-    ? `${Number((100 * value).toPrecision(3))}%`
-    : formatValue(value * scale, unit).replace(/\d+\.\d+/, (digits) => String(Number(digits)));
+  const callback = (value) =>
+    value === 0
+      ? '0'
+      : unit === 'fraction'
+        ? `${Number((100 * value).toPrecision(3))}%`
+        : formatValue(value * scale, unit).replace(/\d+\.\d+/, (digits) => String(Number(digits)));
   return {
-    type: 'linear', beginAtZero: true,
+    type: 'linear',
+    beginAtZero: true,
     grid: { color: paint('line'), drawBorder: false, tickLength: 4 },
     ticks: { maxTicksLimit: 5, maxRotation: 0, callback },
   };
@@ -40,7 +45,8 @@ function valueAxis(unit, scale = 1) {
 
 /**
  * @param {string} description for those who cannot see it
- * @param {(canvas: HTMLCanvasElement) => {type: string, data: object, options: object, plugins?: object[]}} configure
+ * @param {(canvas: HTMLCanvasElement) => {type: string, data: object, options: object, plugins?:
+ *   object[]}} configure
  * @returns {HTMLElement}
  */
 function chartFrame(description, configure) {

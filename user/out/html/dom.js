@@ -1,24 +1,31 @@
 // Building elements. Every string becomes a text node or an attribute's value, and never markup.
 
-/** @typedef {Node | string | false | null | undefined | unknown[]} Child a list holds children in turn */
-/** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => void)>} Attributes */
+/**
+ * @typedef {Node | string | false | null | undefined | unknown[]} Child a list holds children in
+ *   turn
+ */
+/**
+ * @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => void)>}
+ *   Attributes
+ */
 
 /** @param {Element} element @param {Child[]} children @returns {void} */
 function fill(element, ...children) {
   element.replaceChildren();
   for (const child of /** @type {any[]} */ (children).flat(Infinity))
-    if (child)
-      element.append(child);
+    if (child) element.append(child);
 }
 
 /**
  * @template {Element} T
- * @param {T} element @param {Attributes} attributes @param {Child[]} children @returns {T}
+ * @param {T} element
+ * @param {Attributes} attributes
+ * @param {Child[]} children
+ * @returns {T}
  */
 function build(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === 'function')
-      element.addEventListener(name.replace(/^on/, ''), value);
+    if (typeof value === 'function') element.addEventListener(name.replace(/^on/, ''), value);
     else if (value !== false && value !== null && value !== undefined)
       element.setAttribute(name, String(value));
   }
@@ -28,32 +35,79 @@ function build(element, attributes, children) {
 
 /**
  * @template {keyof HTMLElementTagNameMap} T
- * @param {T} tag @param {Attributes} attributes @param {Child[]} children
+ * @param {T} tag
+ * @param {Attributes} attributes
+ * @param {Child[]} children
  * @returns {HTMLElementTagNameMap[T]}
  */
 function h(tag, attributes = {}, ...children) {
   return build(document.createElement(tag), attributes, children);
 }
 
-/** @param {string} tag @param {Attributes} attributes @param {Child[]} children @returns {SVGElement} */
+/**
+ * @param {string} tag
+ * @param {Attributes} attributes
+ * @param {Child[]} children
+ * @returns {SVGElement}
+ */
 function svg(tag, attributes = {}, ...children) {
   return build(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
 }
 
-/** @param {string} id @param {string} title @param {Child} hint @param {Child[]} body @returns {HTMLElement} */
+/**
+ * @param {string} id
+ * @param {string} title
+ * @param {Child} hint
+ * @param {Child[]} body
+ * @returns {HTMLElement}
+ */
 function card(id, title, hint, ...body) {
-  return h('section', { id, class: 'card' }, h('h2', {}, title), hint && h('p', { class: 'hint' }, hint), body);
+  return h(
+    'section',
+    { id, class: 'card' },
+    h('h2', {}, title),
+    hint && h('p', { class: 'hint' }, hint),
+    body,
+  );
 }
 
 /**
  * The first cell of each row heads it.
- * @param {Child[]} titles @param {Child[][]} rows @param {string} [kind] @returns {HTMLElement}
+ * @param {Child[]} titles
+ * @param {Child[][]} rows
+ * @param {string} [kind]
+ * @returns {HTMLElement}
  */
 function grid(titles, rows, kind) {
-  return h('div', { class: 'scroll' }, h('table', { class: kind },
-    h('thead', {}, h('tr', {}, titles.map((title) => h('th', { scope: 'col' }, title)))),
-    h('tbody', {}, rows.map(([first, ...rest]) =>
-      h('tr', {}, h('th', { scope: 'row' }, first), rest.map((cell) => h('td', {}, cell)))))));
+  return h(
+    'div',
+    { class: 'scroll' },
+    h(
+      'table',
+      { class: kind },
+      h(
+        'thead',
+        {},
+        h(
+          'tr',
+          {},
+          titles.map((title) => h('th', { scope: 'col' }, title)),
+        ),
+      ),
+      h(
+        'tbody',
+        {},
+        rows.map(([first, ...rest]) =>
+          h(
+            'tr',
+            {},
+            h('th', { scope: 'row' }, first),
+            rest.map((cell) => h('td', {}, cell)),
+          ),
+        ),
+      ),
+    ),
+  );
 }
 
 /** The ids of the folds that the reader has opened. @type {Set<string>} */
@@ -61,10 +115,16 @@ const unfolded = new Set();
 
 /** @param {string} id @param {string} title @param {Child[]} body @returns {HTMLElement} */
 function fold(id, title, ...body) {
-  return h('details', {
-    id, open: unfolded.has(id),
-    ontoggle: (event) => event.target.open ? unfolded.add(id) : unfolded.delete(id),
-  }, h('summary', {}, title), body);
+  return h(
+    'details',
+    {
+      id,
+      open: unfolded.has(id),
+      ontoggle: (event) => (event.target.open ? unfolded.add(id) : unfolded.delete(id)),
+    },
+    h('summary', {}, title),
+    body,
+  );
 }
 
 /** @param {string} color @param {Child} label @returns {HTMLElement} */
@@ -81,17 +141,26 @@ function sum(numbers) {
 }
 
 /** The items with a score above 0, the highest first.
- * @template T @param {T[]} items @param {(item: T) => number} score @returns {T[]}
+ * @template T
+ * @param {T[]} items
+ * @param {(item: T) => number} score
+ * @returns {T[]}
  */
 function ranked(items, score) {
-  return items.map((item) => ({ item, score: score(item) })).filter((entry) => entry.score > 0)
-    .sort((a, b) => b.score - a.score).map((entry) => entry.item);
+  return items
+    .map((item) => ({ item, score: score(item) }))
+    .filter((entry) => entry.score > 0)
+    .sort((a, b) => b.score - a.score)
+    .map((entry) => entry.item);
 }
 
-/** Gives the keyboard's focus back to the control that a change has rebuilt. @param {() => void} change @returns {void} */
+/**
+ * Gives the keyboard's focus back to the control that a change has rebuilt.
+ * @param {() => void} change
+ * @returns {void}
+ */
 function keepingFocus(change) {
   const id = document.activeElement?.id;
   change();
-  if (id)
-    document.getElementById(id)?.focus({ preventScroll: true });
+  if (id) document.getElementById(id)?.focus({ preventScroll: true });
 }

@@ -3,7 +3,10 @@
 
 /** @typedef {{name: string, path: string} & Record<string, string>} Entity */
 /** @typedef {{id: number, entity: Entity}} Listed */
-/** @typedef {{kind: string, version: string, fields: Record<'host' | 'tenant' | 'pair', Field[]>, filter: ?string, unlisted: number}} Head */
+/**
+ * @typedef {{kind: string, version: string, fields: Record<'host' | 'tenant' | 'pair', Field[]>,
+ *   filter: ?string, unlisted: number}} Head
+ */
 /** @typedef {(choice: {id: number, from: number, to: number}) => Child} Page NaN is no choice */
 
 const root = h('main');
@@ -18,7 +21,11 @@ function addressOf(row, span) {
 /** @param {Listed} row @param {Span} span @returns {HTMLElement} */
 function rowLink(row, span = null) {
   const { name, path } = row.entity;
-  return h('a', { class: 'name', href: addressOf(row, span), title: `${name}\n${path}` }, h('bdi', {}, shortened(name)));
+  return h(
+    'a',
+    { class: 'name', href: addressOf(row, span), title: `${name}\n${path}` },
+    h('bdi', {}, shortened(name)),
+  );
 }
 
 /** @param {Stretch} stretch @returns {string} */
@@ -26,39 +33,96 @@ function describeStretch({ host, source }) {
   return `${host.name ?? 'host'} (${source})`;
 }
 
-/** @param {Stretch[]} stretches one, or A and B @param {(?string)[]} names of their files @returns {HTMLElement} */
+/**
+ * @param {Stretch[]} stretches one, or A and B
+ * @param {(?string)[]} names of their files
+ * @returns {HTMLElement}
+ */
 function masthead(stretches, names = []) {
-  return h('header', {}, h('span', { class: 'brand' }, 'pfbpf ', h('span', {}, stretches.length > 1 ? 'diff' : 'report')),
-    h('div', {}, stretches.map((stretch, i) => {
-      const gapsMs = stretch.end_ms - stretch.begin_ms - 1000 * stretch.window.duration_s;
-      return h('p', {}, h('b', {}, stretches.length > 1 && `${'AB'[i]}: `, names[i] && `${names[i]}, `, stretch.host.name ?? 'host'),
-        stretch.host.cpu && ` (${stretch.host.cpu})`,
-        ` · ${stretch.window.begin?.slice(0, spansDays(stretch) ? 5 : 11).replace('T', ' ') ?? ''}${formatSpan(stretch, stretch.begin_ms, stretch.end_ms)}`,
-        ` (${formatDuration(1000 * stretch.window.duration_s)}`, gapsMs >= 1000 && `, and ${formatDuration(gapsMs)} of gaps`, ')',
-        h('span', { class: `tag ${stretch.source}`, title: SOURCES[stretch.source] }, stretch.source));
-    })));
+  return h(
+    'header',
+    {},
+    h(
+      'span',
+      { class: 'brand' },
+      'pfbpf ',
+      h('span', {}, stretches.length > 1 ? 'diff' : 'report'),
+    ),
+    h(
+      'div',
+      {},
+      stretches.map((stretch, i) => {
+        const gapsMs = stretch.end_ms - stretch.begin_ms - 1000 * stretch.window.duration_s;
+        return h(
+          'p',
+          {},
+          h(
+            'b',
+            {},
+            stretches.length > 1 && `${'AB'[i]}: `,
+            names[i] && `${names[i]}, `,
+            stretch.host.name ?? 'host',
+          ),
+          stretch.host.cpu && ` (${stretch.host.cpu})`,
+          ` · ${stretch.window.begin?.slice(0, spansDays(stretch) ? 5 : 11).replace('T', ' ') ?? ''}${formatSpan(stretch, stretch.begin_ms, stretch.end_ms)}`,
+          ` (${formatDuration(1000 * stretch.window.duration_s)}`,
+          gapsMs >= 1000 && `, and ${formatDuration(gapsMs)} of gaps`,
+          ')',
+          h(
+            'span',
+            { class: `tag ${stretch.source}`, title: SOURCES[stretch.source] },
+            stretch.source,
+          ),
+        );
+      }),
+    ),
+  );
 }
 
-/** @param {Listed[]} rows @param {Listed | undefined} chosen @param {Span} span @param {Child[]} more @returns {HTMLElement} */
+/**
+ * @param {Listed[]} rows
+ * @param {Listed | undefined} chosen
+ * @param {Span} span
+ * @param {Child[]} more
+ * @returns {HTMLElement}
+ */
 function toolbar(rows, chosen, span, ...more) {
-  const byName = [...rows].sort((a, b) => a.entity.name.localeCompare(b.entity.name, 'en', { numeric: true }));
-  return h('nav', {},
-    h('select', {
-      id: 'container', 'aria-label': 'Container',
-      onchange: (event) => location.hash = addressOf(rows[event.target.value], span),
-    }, h('option', { value: 'all' }, 'All containers'),
-    byName.map((row) => h('option', { value: row.id, selected: row === chosen }, row.entity.name))),
-    chosen && h('a', { id: 'everyone', class: 'button', href: addressOf(undefined, span) }, 'All containers'), more);
+  const byName = [...rows].sort((a, b) =>
+    a.entity.name.localeCompare(b.entity.name, 'en', { numeric: true }),
+  );
+  return h(
+    'nav',
+    {},
+    h(
+      'select',
+      {
+        id: 'container',
+        'aria-label': 'Container',
+        onchange: (event) => (location.hash = addressOf(rows[event.target.value], span)),
+      },
+      h('option', { value: 'all' }, 'All containers'),
+      byName.map((row) =>
+        h('option', { value: row.id, selected: row === chosen }, row.entity.name),
+      ),
+    ),
+    chosen &&
+      h(
+        'a',
+        { id: 'everyone', class: 'button', href: addressOf(undefined, span) },
+        'All containers',
+      ),
+    more,
+  );
 }
 
 /** @returns {void} */
 function render() {
-  const address = new URLSearchParams(location.hash.slice(1)), top = scrollY;
+  const address = new URLSearchParams(location.hash.slice(1)),
+    top = scrollY;
   const [id, from, to] = ['row', 'from', 'to'].map((key) => parseInt(address.get(key) ?? '', 10));
   destroyCharts();
   keepingFocus(() => fill(root, page({ id, from, to })));
-  for (const draw of afterLayout.splice(0))
-    draw();
+  for (const draw of afterLayout.splice(0)) draw();
   scrollTo(0, top);
   root.dataset.shown = location.hash;
 }
@@ -70,14 +134,12 @@ function followMedium() {
   const setPrinting = (isPrinting) => {
     document.documentElement.classList.toggle('printing', isPrinting);
     render();
-    if (isPrinting)
-      document.getElementById('evidence')?.setAttribute('open', '');
+    if (isPrinting) document.getElementById('evidence')?.setAttribute('open', '');
   };
   addEventListener('beforeprint', () => setPrinting(true));
   addEventListener('afterprint', () => setPrinting(false));
   addEventListener('resize', () => {
-    if (width !== innerWidth)
-      render();
+    if (width !== innerWidth) render();
     width = innerWidth;
   });
   matchMedia('(prefers-color-scheme: dark)').addEventListener('change', render);
@@ -85,7 +147,10 @@ function followMedium() {
 
 /** @returns {Promise<void>} */
 async function start() {
-  const lines = new TextDecoder().decode(await unpack('data')).trimEnd().split('\n');
+  const lines = new TextDecoder()
+    .decode(await unpack('data'))
+    .trimEnd()
+    .split('\n');
   const [head, ...rows] = lines.map((line, i) => ({ ...JSON.parse(line), id: i - 1 }));
   for (const { entity } of rows)
     entity.name = entity.name === '/' ? '/ (the root cgroup)' : entity.name;
@@ -98,6 +163,12 @@ async function start() {
 }
 
 start().catch((error) => {
-  document.body.append(h('p', {}, `This page cannot be shown: it is incomplete, or the browser is too old (${error}).`));
+  document.body.append(
+    h(
+      'p',
+      {},
+      `This page cannot be shown: it is incomplete, or the browser is too old (${error}).`,
+    ),
+  );
   throw error;
 });
