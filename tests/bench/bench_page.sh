@@ -3,8 +3,8 @@
 #
 # Each container is a small copy of a simulated service, with every counter of Sapphire Rapids, a
 # daily cycle, 20% of noise on its load and 5% on each count. A scan saturates CXL four times. There
-# is a snapshot every INTERVAL seconds (60). Finer ones take longer to make and to read, but give no
-# larger page, as their noise averages out. CONTAINERS changes their number.
+# is a snapshot every INTERVAL seconds (60). Finer ones take longer to make and to read, and are
+# merged into the page's steps under the same cap on size. CONTAINERS changes their number.
 source tests/e2e/lib.sh
 
 CONTAINERS=${CONTAINERS:-500}
