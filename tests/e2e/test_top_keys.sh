@@ -20,7 +20,7 @@ views() {
         '^batch/etl/worker slows shop/checkout/app'
     press Tab
     see "$verdict" '\[Timeline\]' '^phases +A─+B─' '^events +\+' '^CXL ns ' \
-        '12:00:20Z +batch/etl/worker started'
+        '12:00:20Z +batch/etl/worker began to run'
     press Tab
     see "$verdict" '\[Health\]' '^ coverage ' 'CXL idle latency'
     press Tab

@@ -26,6 +26,17 @@ sleeper=$!
 expect_match "^> +top-sleeper \\[$sleeper\\] +[0-9]" "$OUT"
 expect_match '^\? cannot (tell|judge)' "$OUT"
 
+# The drill-down ends at the function that takes the time.
+finds_hot_function() {
+    "$PFBPF" top --history "$HISTORY" -e "$EVENTS" -n 2 -I 500 --view tasks --by function \
+        --filter "$hot" >"$OUT"
+    grep -A 1 "hot_function \[$hot\]" "$OUT" | grep -qE '^ +burn_most +[0-9]+% of time +in hot_function'
+}
+"$TOOLS/hot_function" 120000 &
+hot=$!
+wait_for 100 finds_hot_function
+kill "$hot"
+
 # With no recorder it counts for itself.
 start_top
 see ' LIVE ' '\[Pods\]'

@@ -159,6 +159,8 @@ static int show(struct options *options, struct pf_error *error)
     int status = pf_reader_open(path, &source, error);
 
     if (!options->path && (status < 0 || !pf_reader_is_recording(source))) {
+        if (status == -EACCES)
+            pf_say("cannot attach to a recorder: %s", error->text);
         pf_source_free(source);
         return show_host(options, error);
     }

@@ -122,8 +122,10 @@ static int fold(struct pf_screen *screen, int key)
             entry--;
     if (!entry->foldable) {
         if (open && entry->branch->level != PF_LEVEL_HOST && !entry->function)
-            snprintf(screen->message, sizeof(screen->message),
-                     "nothing lies below: tasks need --tasks, and functions --sample");
+            snprintf(screen->message, sizeof(screen->message), "%s",
+                     entry->branch->level == PF_LEVEL_TASK
+                         ? "it has no samples in this snapshot; --sample takes them, for functions"
+                         : "it has no tasks in this snapshot; 'record --tasks' keeps them");
         return 0;
     }
     pf_screen_choose(screen, entry - screen->listing.entries);

@@ -330,7 +330,7 @@ static void draw_metrics(const struct pf_screen *screen, struct pf_pane *pane,
     for (size_t i = 0; i < screen->visible_columns.count; i++) {
         enum pf_metric metric = screen->visible_columns.items[i];
 
-        if (branch->level == PF_LEVEL_TASK && pf_metrics[metric].needs_history)
+        if (branch->level == PF_LEVEL_TASK && !screen->outline->tasks_have_data[metric])
             pane->column += metric_width(metric);
         else
             pf_draw_cell(pane, pf_branch_metric(screen->outline, branch, metric),

@@ -3,9 +3,9 @@
 #ifndef PF_USER_TUI_TRACE_H
 #define PF_USER_TUI_TRACE_H
 
-#include "user/out/arrivals.h"
-#include "user/out/vitals.h"
+#include "user/tui/arrivals.h"
 #include "user/tui/outline.h"
+#include "user/tui/vitals.h"
 
 enum {
     PF_TRACE_MOMENTS = 900,

@@ -228,7 +228,7 @@ static void draw_arrivals(struct pf_pane *pane, const struct timeline *timeline)
 
         if (!moment->arrival)
             continue;
-        pf_pane_printf(pane, PF_STYLE_PLAIN, "+ %s  %s started",
+        pf_pane_printf(pane, PF_STYLE_PLAIN, "+ %s  %s began to run",
                        pf_format_clock(&timeline->shown->schema->host, moment->begin_ns).text,
                        pf_entity_title(moment->arrival));
         if (moment->arrival_count > 1)

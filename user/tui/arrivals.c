@@ -1,10 +1,22 @@
-#include "user/out/arrivals.h"
+#include "user/tui/arrivals.h"
 
 #include <errno.h>
+
+#define NOTABLE_CPUS 0.5
 
 enum {
     GENERATION_SNAPSHOTS = 600
 };
+
+/* Small services wake all the time, and would hide the starts that matter. */
+static bool is_notable(const struct pf_snapshot *snapshot, const struct pf_row *row)
+{
+    if (row->entity->labels[PF_LABEL_CONTAINER_ID])
+        return true;
+    return !pf_entity_is_catch_all(row->entity) &&
+           pf_row_signal(row, snapshot->schema, PF_SIG_CPU_NS) >=
+               NOTABLE_CPUS * (double)snapshot->duration_ns;
+}
 
 int pf_arrivals_feed(struct pf_arrivals *arrivals, const struct pf_snapshot *snapshot,
                      struct pf_entity **first)
@@ -16,7 +28,7 @@ int pf_arrivals_feed(struct pf_arrivals *arrivals, const struct pf_snapshot *sna
     for (size_t i = 0; i < cgroups->count; i++) {
         struct pf_entity *entity = cgroups->rows[i]->entity;
 
-        if (!entity->labels[PF_LABEL_CONTAINER_ID] || pf_index_find(&arrivals->recent, entity))
+        if (!is_notable(snapshot, cgroups->rows[i]) || pf_index_find(&arrivals->recent, entity))
             continue;
         if (pf_index_put(&arrivals->recent, entity, 0) < 0)
             return -ENOMEM;

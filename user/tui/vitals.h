@@ -1,6 +1,6 @@
 /* The few figures that sum up the whole host, for timelines. */
-#ifndef PF_USER_OUT_VITALS_H
-#define PF_USER_OUT_VITALS_H
+#ifndef PF_USER_TUI_VITALS_H
+#define PF_USER_TUI_VITALS_H
 
 #include "analysis/findings.h"
 

@@ -1,9 +1,10 @@
 /*
  * Notices containers that start. Snapshots hold no such event, so a start is a container's first
- * row, or its first after an absence of some hundreds of snapshots.
+ * row, or its first after an absence of some hundreds of snapshots. Any other cgroup starts when it
+ * gets busy.
  */
-#ifndef PF_USER_OUT_ARRIVALS_H
-#define PF_USER_OUT_ARRIVALS_H
+#ifndef PF_USER_TUI_ARRIVALS_H
+#define PF_USER_TUI_ARRIVALS_H
 
 #include "analysis/index.h"
 #include "analysis/snapshot.h"

@@ -1,4 +1,4 @@
-#include "user/out/vitals.h"
+#include "user/tui/vitals.h"
 
 const struct pf_metric_info pf_vitals[PF_VITAL_COUNT] = {
     {"worst_slowdown", "WORST%", PF_UNIT_FRACTION, true, "the worst slowdown by neighbours"},
