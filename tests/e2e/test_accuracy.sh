@@ -12,6 +12,7 @@ expect_usage() {
     expect_near "$1: cpu_ns, cpu.stat" "$(counted "$1" cpu_ns "$2")" "$(cpu_stat_ns "$2")" 0.01
 }
 
+# shellcheck disable=SC2016 # the variables are jq's
 expect_tasks_add_up() {
     expect_json '(.tasks | group_by(.cgroup) | map({key: .[0].cgroup, value: map(.counters)})
         | from_entries) as $tasks | [.cgroups[] | select(.path | startswith("'"$CG_PATH"'/"))

@@ -1,9 +1,9 @@
 #include "user/collect/probe.h"
 
 #include "user/collect/capabilities.h"
+#include "user/collect/skeleton.h"
 #include "user/collect/tracer.h"
 
-#include <bpf/libbpf.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,8 @@
 #include "user/collect/tracer.h"
 
+#include "user/collect/skeleton.h"
+
 #include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <malloc.h>
 #include <sched.h>
 #include <stdlib.h>
