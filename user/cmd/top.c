@@ -10,7 +10,9 @@
 enum {
     KEY_BEGIN = 0x100,
     KEY_HISTORY,
-    KEY_LIVE
+    KEY_LIVE,
+
+    GROUP_COUNTING = 20
 };
 
 struct options {
@@ -90,7 +92,11 @@ static const struct argp top_argp = {
            "  pfbpf top --begin '10m ago'\n"
            "  pfbpf top ticket.pfdb --begin +32s --view blame\n"
            "  pfbpf top ticket.pfdb -b -n 3 --columns cpus,cpi,far_slowdown",
-    .children = (const struct argp_child[]){{.argp = &pf_top_argp}, {.argp = &pf_live_argp}, {0}},
+    .children = (const struct argp_child[]){{.argp = &pf_top_argp},
+                                            {.argp = &pf_live_argp,
+                                             .header = "When top counts the host itself:",
+                                             .group = GROUP_COUNTING},
+                                            {0}},
 };
 
 static int show_host(struct options *options, struct pf_error *error)
