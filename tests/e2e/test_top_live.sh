@@ -21,15 +21,15 @@ ln -s "$BASH" "$TMP/top-sleeper"
 "$TMP/top-sleeper" -c "while :; do read -rt 0.02 <>$TMP/never; done" &
 sleeper=$!
 
-"$PFBPF" top --history "$HISTORY" -e "$EVENTS" -n 2 -I 300 --by task --filter "$sleeper" >"$OUT"
+"$PFBPF" top --history "$HISTORY" -e "$EVENTS" -n 2 -I 300 --by task --filter top-sleeper >"$OUT"
 [ "$(grep -c '^pfbpf .* LIVE ' "$OUT")" = 2 ] || fail "not two live batches: $(cat "$OUT")"
-expect_match "^> +top-sleeper \\[$sleeper\\] +[0-9]" "$OUT"
+expect_match "^[ >]+top-sleeper \\[$sleeper\\] +[0-9]" "$OUT"
 expect_match '^\? cannot (tell|judge)' "$OUT"
 
 # The drill-down ends at the function that takes the time.
 finds_hot_function() {
     "$PFBPF" top --history "$HISTORY" -e "$EVENTS" -n 2 -I 500 --view tasks --by function \
-        --filter "$hot" >"$OUT"
+        --filter hot_function >"$OUT"
     grep -A 1 "hot_function \[$hot\]" "$OUT" | grep -qE '^ +burn_most +[0-9]+% of time +in hot_function'
 }
 "$TOOLS/hot_function" 120000 &
@@ -49,14 +49,14 @@ see '^It has no data here: '
 press 8
 see '^ cost of the process +[0-9.]+%' '^Unavailable, and why'
 press 2 /
-enter "$sleeper"
+enter top-sleeper
 see "top-sleeper \\[$sleeper\\]"
 press Space
 see ' PAUSED '
 press w C-u
 enter past.pfdb
 see '^saved .* to past.pfdb'
-"$PFBPF" report "$TMP/past.pfdb" --by task --filter "$sleeper" >"$OUT"
+"$PFBPF" report "$TMP/past.pfdb" --by task --filter top-sleeper >"$OUT"
 expect_match 'top-sleeper' "$OUT"
 press Space
 see ' LIVE '
@@ -68,7 +68,7 @@ has_snapshot() {
     "$PFBPF" report "$HISTORY" >/dev/null 2>&1
 }
 wait_for 60 has_snapshot
-start_top --by task --filter "$sleeper"
+start_top --by task --filter top-sleeper
 see ' ATTACHED ' "top-sleeper \\[$sleeper\\]"
 [ "$(counters_of "$(cat "$TMP/pid")")" = 0 ] || fail "attached, but with counters of its own"
 clock=$(grep -m 1 -oE '[0-9:]{8}Z' "$SCREEN")

@@ -6,7 +6,7 @@ make_incident
 
 TOP='pfbpf top incident.pfdb --begin +35s'
 # With no line editor the shell leaves the terminal's settings alone, so it hides no fault.
-PLAIN_SHELL='exec bash --norc --noprofile --noediting'
+PLAIN_SHELL='PS1=plain: exec bash --norc --noprofile --noediting'
 
 expect_restored() {
     eventually pane_is '#{alternate_on} #{cursor_flag} #{keypad_cursor_flag}' '0 1 0'
@@ -57,6 +57,7 @@ wait_for 60 has_ended "$(cat "$TMP/pid")"
 # Ctrl-Z gives the screen back, and fg takes it again at whatever size it then has.
 open_terminal 80 24
 enter "$PLAIN_SHELL"
+see '^plain:'
 enter "$TOP"
 see '\[Pods\]'
 press 4
