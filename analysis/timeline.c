@@ -169,7 +169,7 @@ static int add_rows(struct track *track, const struct step *step)
                           : track->given.tasks                       ? PF_TABLE_TASKS
                                                                      : PF_TABLE_CGROUPS;
     const struct pf_table *table = &step->scene->snapshot->tables[id];
-    bool blames = id == PF_TABLE_CGROUPS && pf_quantity_needs_history(quantity);
+    bool blames = step->findings && id == PF_TABLE_CGROUPS && pf_quantity_needs_history(quantity);
     /* One with no row did nothing, unless tasks were not followed or it may be among the rest. */
     bool complete = id == PF_TABLE_CGROUPS || table->count > 0;
     int status = 0;

@@ -3,6 +3,7 @@
 #include "user/cmd/query.h"
 #include "user/out/progress.h"
 #include "user/store/reader.h"
+#include "user/units.h"
 
 #define QUICK_WINDOW_NS (7200 * PF_NS_PER_S)
 
@@ -76,9 +77,14 @@ static int lay_out(struct loading *loading, struct pf_error *error)
         return status;
     window->held = window->damaged = 0;
     pf_sort_known(lengths, count);
+    int64_t interval_ns = round_interval(lengths[count / 2]);
+
+    if (loading->request->step_ns > 0 && loading->request->step_ns < interval_ns / 10 * 9)
+        pf_say("warning: snapshots are %s long at the window's start, so points repeat there",
+               pf_format_duration(interval_ns).text);
     return pf_query_lay_out(loading->request, begin_ns,
-                            end_ns < window->end_ns ? end_ns : window->end_ns,
-                            round_interval(lengths[count / 2]), loading->data, error);
+                            end_ns < window->end_ns ? end_ns : window->end_ns, interval_ns,
+                            loading->data, error);
 }
 
 /* Reads no more than the quantities need: one tenant's own rows are a small part of a file. */

@@ -271,7 +271,7 @@ static int run(struct recorder *recorder)
         pf_writer_discard(recorder->writer);
         return pf_finish(status, &error);
     }
-    if (recorder->child && (status = pf_child_release(recorder->child, &error)) < 0) {
+    if (recorder->child && pf_child_release(recorder->child, &error) < 0) {
         pf_say("%s", error.text);
         pf_writer_discard(recorder->writer);
         return pf_child_wait(recorder->child);

@@ -269,7 +269,7 @@ void pf_db_close(struct pf_db *db)
 
 static void bind(sqlite3_stmt *statement, const struct pf_db_values *values)
 {
-    int blobs = (values->blobs[0] != NULL) + (values->blobs[1] != NULL);
+    int blobs = !values->blobs[0] ? 0 : !values->blobs[1] ? 1 : 2;
     int numbers = sqlite3_bind_parameter_count(statement) - blobs;
 
     for (int i = 0; i < numbers; i++)
