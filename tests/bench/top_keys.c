@@ -1,12 +1,14 @@
 /*
  * top_keys COMMAND...
  * Runs the command on a 200x50 pseudo-terminal, types keys, and prints how long each took: from
- * writing the key to the last byte of the screen's answer. The command must start paused.
+ * writing the key to the last byte of the screen's answer. The command's own CPU time in that span
+ * is given too, since a busy machine inflates it far less. The command must start paused.
  */
 #include "analysis/array.h"
 #include "user/units.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +17,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <termios.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -52,9 +55,12 @@ static const struct series {
 struct times {
     double ms[MAX_TIMES];
     size_t count;
+    double worst_cpu_ms;
 };
 
 static int terminal;
+static clockid_t command_clock;
+static double answered_cpu_ms; /* on that clock, at the end of the last answer */
 
 static void check(bool ok, const char *what)
 {
@@ -82,8 +88,16 @@ static pid_t start(char **command)
         execv(command[0], command);
         _exit(127);
     }
-    check(child > 0, "cannot fork");
+    check(child > 0 && clock_getcpuclockid(child, &command_clock) == 0, "cannot fork");
     return child;
+}
+
+static double command_cpu_ms(void)
+{
+    struct timespec time = {0};
+
+    clock_gettime(command_clock, &time);
+    return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
 }
 
 /* When the last byte came of an answer that holds `text`. */
@@ -98,8 +112,10 @@ static int64_t await_answer(const char *text)
 
         check(got > 0, "the command ended");
         length += (size_t)got;
-        if (memmem(answer, length, text, strlen(text)))
+        if (memmem(answer, length, text, strlen(text))) {
             last_ns = pf_clock_monotonic_ns();
+            answered_cpu_ms = command_cpu_ms();
+        }
     }
     check(last_ns != 0, "a key got no answer");
     return last_ns;
@@ -116,6 +132,14 @@ static double press(const char *key, const char *text)
     return (double)(await_answer(text) - pressed_ns) / 1e6;
 }
 
+static void time_key(struct times *times, const char *key, const char *text)
+{
+    double before_ms = command_cpu_ms();
+
+    times->ms[times->count++] = press(key, text);
+    times->worst_cpu_ms = fmax(times->worst_cpu_ms, answered_cpu_ms - before_ms);
+}
+
 static int compare(const void *left, const void *right)
 {
     double a = *(const double *)left, b = *(const double *)right;
@@ -126,8 +150,8 @@ static int compare(const void *left, const void *right)
 static void report(const char *name, struct times *times)
 {
     qsort(times->ms, times->count, sizeof(*times->ms), compare);
-    printf("%-28s %5zu %9.1f %9.1f %9.1f\n", name, times->count, times->ms[times->count / 2],
-           times->ms[times->count * 95 / 100], times->ms[times->count - 1]);
+    printf("%-28s %5zu %9.1f %9.1f %9.1f %10.1f\n", name, times->count, times->ms[times->count / 2],
+           times->ms[times->count * 95 / 100], times->ms[times->count - 1], times->worst_cpu_ms);
     fflush(stdout);
 }
 
@@ -140,7 +164,7 @@ static void time_series(const struct series *series)
     for (int round = 0; round < ROUNDS; round++) {
         usleep(PAUSE_US);
         for (const char *const *key = series->keys; *key; key++)
-            times.ms[times.count++] = press(*key, "");
+            time_key(&times, *key, "");
     }
     report(series->name, &times);
 }
@@ -152,7 +176,7 @@ static void time_while_playing(void)
 
     press(" ", "");
     for (int i = 0; i < PLAYING_KEYS; i++)
-        times.ms[times.count++] = press("?", i % 2 ? "NAME" : "Columns");
+        time_key(&times, "?", i % 2 ? "NAME" : "Columns");
     report("any key, while playing", &times);
 }
 
@@ -166,7 +190,8 @@ int main(int argc, char **argv)
     struct rusage usage;
     int status;
 
-    printf("%-28s %5s %9s %9s %9s\n", "ms for a key", "keys", "median", "p95", "worst");
+    printf("%-28s %5s %9s %9s %9s %10s\n", "ms for a key", "keys", "median", "p95", "worst",
+           "worst CPU");
     for (size_t i = 0; i < PF_LENGTH(all_series); i++)
         time_series(&all_series[i]);
     time_while_playing();
