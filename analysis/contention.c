@@ -7,6 +7,11 @@
 /* A program's CPI wanders by about this share by itself. */
 #define CPI_DOUBT 0.1
 
+static double delay_at(const struct pf_pool *pool)
+{
+    return pool->now_ns - pf_min(pool->idle.latency_ns, pool->curve.base_ns);
+}
+
 static bool is_steady(const float *before, const float *now, enum pf_trait trait)
 {
     return !(fabsf(now[trait] - before[trait]) > CPI_DOUBT * before[trait]);
@@ -33,7 +38,7 @@ static void calibrate(const struct pf_inquiry *inquiry, size_t index)
     for (int i = 0; i < routes->count; i++) {
         const struct pf_pool *pool = &scene->pools[routes->items[i].pool];
 
-        delay_ns += routes->items[i].demand_share * (pool->now_ns - pool->curve.base_ns);
+        delay_ns += routes->items[i].demand_share * delay_at(pool);
     }
 
     double new_share =
@@ -42,8 +47,7 @@ static void calibrate(const struct pf_inquiry *inquiry, size_t index)
     for (int i = 0; i < routes->count; i++) {
         const struct pf_pool *pool = &scene->pools[routes->items[i].pool];
 
-        latencies_ns[routes->items[i].pool] =
-            pool->now_ns - new_share * (pool->now_ns - pool->curve.base_ns);
+        latencies_ns[routes->items[i].pool] = pool->now_ns - new_share * delay_at(pool);
     }
 
     double expected = -log(pf_network_time(network, index, latencies_ns));

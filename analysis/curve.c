@@ -91,6 +91,16 @@ static double find_utilization(const struct pf_pool *pool, const struct pf_low *
     return pf_min(utilization, 0.999);
 }
 
+/* A pool with room to spare that once took this load in its stride has itself become slow. */
+static double less_fault_ns(const struct pf_pool *pool, const struct pf_low *low, double delay_ns)
+{
+    bool has_room = has_peak(pool) && pool->load * PEAK_SPREAD < pool->idle.bytes_per_s;
+
+    if (!has_room || low->latency_ns <= 0 || pool->load > low->load)
+        return delay_ns;
+    return pf_max(delay_ns - pf_max(pool->now_ns - low->latency_ns, 0), 0);
+}
+
 void pf_curve_fit(struct pf_pool *pool, const struct pf_low *low, double behind_ns)
 {
     struct pf_curve *curve = &pool->curve;
@@ -109,7 +119,7 @@ void pf_curve_fit(struct pf_pool *pool, const struct pf_low *low, double behind_
     if (isnan(pool->now_ns))
         return;
 
-    double delay_ns = pf_max(pool->now_ns - idle_ns - behind_ns, 0);
+    double delay_ns = less_fault_ns(pool, low, pf_max(pool->now_ns - idle_ns - behind_ns, 0));
     double utilization = find_utilization(pool, low, delay_ns), length = queued(utilization);
     double service_ns =
         (delay_ns * length + DELAY_DOUBT * PF_SERVICE_NS) / (length * length + DELAY_DOUBT);

@@ -15,6 +15,9 @@ enum {
 /* With fewer instructions than about a millisecond's, a tenant's ratios are noise. */
 #define LEAST_INSTRUCTIONS 1e6
 
+/* A tenant that ran too briefly to be counted, and for less than this, put no load on anything. */
+#define IDLE_CPUS 0.01
+
 /* A load must grow by half, and by 1% of a small expander. A pause does not end it. */
 static const struct pf_trend_rule load_rule = {0.5, 2e8, 2, 10, 1};
 static const struct pf_trend_rule waiting_rule = {0.5, 0.05, 2, 3, 1};
@@ -177,6 +180,7 @@ static void feed_row(struct pf_past *past, const struct pf_scene *scene, const s
 {
     const struct pf_routes *routes = &portrait->response.routes;
     const struct pf_snapshot *snapshot = scene->snapshot;
+    double cpu_ns = pf_scene_count(scene, row, PF_SIG_CPU_NS).value;
     double loads[PF_TIER_COUNT] = {0};
     float traits[PF_TRAIT_COUNT];
 
@@ -186,11 +190,12 @@ static void feed_row(struct pf_past *past, const struct pf_scene *scene, const s
         for (int tier = 0; tier < PF_TIER_COUNT; tier++)
             feed_level(&past->loads[tier], &load_rule, loads[tier], snapshot);
         feed_level(&past->fills, &load_rule, routes->read_bytes_per_s, snapshot);
+    } else if (cpu_ns < IDLE_CPUS * (double)snapshot->duration_ns) {
+        feed_absence(past, snapshot);
     }
 
     double waiting_ns = fmax(pf_scene_count(scene, row, PF_SIG_RUN_QUEUE_NS).value,
                              pf_scene_count(scene, row, PF_SIG_THROTTLED_NS).value);
-    double cpu_ns = pf_scene_count(scene, row, PF_SIG_CPU_NS).value;
 
     feed_level(&past->waiting, &waiting_rule, cpu_ns > 0 ? waiting_ns / cpu_ns : NAN, snapshot);
     pf_traits_get(scene, row, portrait, traits);

@@ -55,6 +55,13 @@ static void set_memory(struct pf_figure *served, const struct pf_split *split)
         pf_split_is_known(split) ? pf_unavailable("every tier is known") : split->total;
 }
 
+/* Measured only if the tiers have counters of their own, and so are a check on the total's. */
+static struct pf_figure sum_of_tiers(const struct pf_split *split)
+{
+    return pf_plus_known(pf_plus_known(split->tiers[PF_TIER_DRAM], split->tiers[PF_TIER_REMOTE]),
+                         split->tiers[PF_TIER_CXL]);
+}
+
 /* Notes the gap between two independent counts of one flow. */
 static void compare(struct builder *builder, struct pf_figure a, struct pf_figure b)
 {
@@ -106,9 +113,12 @@ static void map_reads(struct builder *builder, struct pf_figure *served)
             pf_plus(count(builder, PF_SIG_LOADS_L2_HIT),
                     pf_plus(count(builder, PF_SIG_LOADS_LLC_HIT),
                             count(builder, PF_SIG_LOADS_LLC_MISS))));
-    compare(builder, past_l2, count(builder, PF_SIG_DEMAND_L2_MISS));
+    compare(builder, count(builder, PF_SIG_DEMAND_OFFCORE_REQUESTS),
+            count(builder, PF_SIG_DEMAND_L2_MISS));
     compare(builder, past_l2, pf_plus(llc, past_llc));
-    compare(builder, count(builder, PF_SIG_DEMAND_LLC_MISS), pf_plus_known(memory, remote));
+    if (pf_split_is_known(&builder->traffic.demand))
+        compare(builder, count(builder, PF_SIG_DEMAND_LLC_MISS),
+                pf_plus_known(sum_of_tiers(&builder->traffic.demand), remote));
 }
 
 static void map_rfos(struct builder *builder, struct pf_figure *served)
@@ -220,10 +230,10 @@ static void map_prefetches(struct builder *builder, struct pf_figure *hardware,
 
 static void clear(struct pf_paths *paths, const char *reason)
 {
-    for (int class = 0; class < PF_CLASS_COUNT; class ++) {
-        paths->total[class] = pf_unavailable(reason);
+    for (int kind = 0; kind < PF_CLASS_COUNT; kind++) {
+        paths->total[kind] = pf_unavailable(reason);
         for (int server = 0; server < PF_SERVER_COUNT; server++)
-            paths->served[class][server] = pf_unavailable(reason);
+            paths->served[kind][server] = pf_unavailable(reason);
     }
     paths->disagreement = pf_unavailable("no flow was counted twice");
 }
@@ -239,12 +249,12 @@ void pf_paths_get(const struct pf_scene *scene, const struct pf_row *row, struct
     map_writes(&builder, paths->served[PF_CLASS_WRITE]);
     map_prefetches(&builder, paths->served[PF_CLASS_HW_PREFETCH],
                    paths->served[PF_CLASS_SW_PREFETCH]);
-    compare(&builder, count(&builder, PF_SIG_CACHE_MISSES), builder.traffic.reads.total);
+    compare(&builder, count(&builder, PF_SIG_CACHE_MISSES), sum_of_tiers(&builder.traffic.reads));
 
-    for (int class = 0; class < PF_CLASS_COUNT; class ++) {
-        paths->total[class] = pf_unavailable(paths->served[class][PF_SERVER_DRAM].reason);
+    for (int kind = 0; kind < PF_CLASS_COUNT; kind++) {
+        paths->total[kind] = pf_unavailable(paths->served[kind][PF_SERVER_DRAM].reason);
         for (int server = 0; server < PF_SERVER_COUNT; server++)
-            paths->total[class] = pf_plus_known(paths->total[class], paths->served[class][server]);
+            paths->total[kind] = pf_plus_known(paths->total[kind], paths->served[kind][server]);
     }
 }
 
@@ -260,11 +270,11 @@ void pf_paths_get_host(const struct pf_scene *scene, struct pf_paths *paths)
         double weight = 1;
 
         pf_paths_get(scene, cgroups->rows[i], &own);
-        for (int class = 0; class < PF_CLASS_COUNT; class ++) {
-            paths->total[class] = pf_plus_known(own.total[class], paths->total[class]);
+        for (int kind = 0; kind < PF_CLASS_COUNT; kind++) {
+            paths->total[kind] = pf_plus_known(own.total[kind], paths->total[kind]);
             for (int server = 0; server < PF_SERVER_COUNT; server++)
-                paths->served[class][server] =
-                    pf_plus_known(own.served[class][server], paths->served[class][server]);
+                paths->served[kind][server] =
+                    pf_plus_known(own.served[kind][server], paths->served[kind][server]);
         }
         for (int server = PF_SERVER_LLC; server < PF_SERVER_COUNT; server++)
             weight += pf_value_or(own.served[PF_CLASS_READ][server], 0);

@@ -18,37 +18,37 @@ static void start(struct tally *tally, const char *reason)
 {
     for (int hop = 0; hop < PF_HOP_COUNT; hop++) {
         tally->requests[hop] = pf_unavailable(reason);
-        for (int class = 0; class < PF_CLASS_COUNT; class ++)
-            tally->time_ns[class][hop] = pf_unavailable(reason);
+        for (int kind = 0; kind < PF_CLASS_COUNT; kind++)
+            tally->time_ns[kind][hop] = pf_unavailable(reason);
     }
 }
 
-static void visit(struct tally *tally, int class, enum pf_hop hop, struct pf_figure requests,
+static void visit(struct tally *tally, int kind, enum pf_hop hop, struct pf_figure requests,
                   double each_ns)
 {
     tally->requests[hop] = pf_plus_known(requests, tally->requests[hop]);
-    tally->time_ns[class][hop] = pf_plus_known(
+    tally->time_ns[kind][hop] = pf_plus_known(
         pf_as_estimate(pf_scaled(requests, each_ns), "requests times their time at the hop"),
-        tally->time_ns[class][hop]);
+        tally->time_ns[kind][hop]);
 }
 
 /* Whatever is served at a cache or beyond it has passed that cache. */
-static void visit_caches(struct tally *tally, int class, const struct pf_figure *served)
+static void visit_caches(struct tally *tally, int kind, const struct pf_figure *served)
 {
     struct pf_figure passing = served[PF_SERVER_DRAM];
 
     for (int server = PF_SERVER_MEMORY; server >= PF_SERVER_LLC; server--)
         if (server != PF_SERVER_DRAM)
             passing = pf_plus_known(passing, served[server]);
-    visit(tally, class, PF_HOP_LLC, passing, PF_LLC_NS - PF_MESH_NS);
-    visit(tally, class, PF_HOP_CHA, passing, PF_MESH_NS - PF_L2_NS);
+    visit(tally, kind, PF_HOP_LLC, passing, PF_LLC_NS - PF_MESH_NS);
+    visit(tally, kind, PF_HOP_CHA, passing, PF_MESH_NS - PF_L2_NS);
     passing = pf_plus_known(passing, served[PF_SERVER_L2]);
-    visit(tally, class, PF_HOP_L2, passing, PF_L2_NS - PF_L1_NS);
+    visit(tally, kind, PF_HOP_L2, passing, PF_L2_NS - PF_L1_NS);
 
-    if (class == PF_CLASS_WRITE && pf_known(served[PF_SERVER_SB]))
-        visit(tally, class, PF_HOP_SB, pf_plus_known(passing, served[PF_SERVER_SB]), PF_L1_NS);
+    if (kind == PF_CLASS_WRITE && pf_known(served[PF_SERVER_SB]))
+        visit(tally, kind, PF_HOP_SB, pf_plus_known(passing, served[PF_SERVER_SB]), PF_L1_NS);
     if (pf_known(served[PF_SERVER_L1D]))
-        visit(tally, class, PF_HOP_L1D,
+        visit(tally, kind, PF_HOP_L1D,
               pf_plus_known(pf_plus_known(passing, served[PF_SERVER_LFB]), served[PF_SERVER_L1D]),
               PF_L1_NS);
 }
@@ -60,14 +60,14 @@ static void visit_memory(struct tally *tally, const struct pf_scene *scene,
         double times_ns[PF_HOP_COUNT];
         bool known = pf_hops_get(scene, routes, (enum pf_tier)tier, times_ns);
 
-        for (int class = 0; scene->tiers[tier].present && class < PF_CLASS_COUNT; class ++) {
-            struct pf_figure requests = paths->served[class][pf_tier_server((enum pf_tier)tier)];
+        for (int kind = 0; scene->tiers[tier].present && kind < PF_CLASS_COUNT; kind++) {
+            struct pf_figure requests = paths->served[kind][pf_tier_server((enum pf_tier)tier)];
 
             if (!known && pf_known(requests))
                 requests = pf_unavailable("no latency is known for its tier");
             for (int hop = PF_HOP_LINK; hop < PF_HOP_COUNT; hop++)
                 if ((tier == PF_TIER_DRAM) == (hop == PF_HOP_DRAM))
-                    visit(tally, class, (enum pf_hop)hop, requests, times_ns[hop]);
+                    visit(tally, kind, (enum pf_hop)hop, requests, times_ns[hop]);
         }
     }
 }
@@ -80,8 +80,8 @@ static void add_row(struct tally *tally, const struct pf_scene *scene, const str
     pf_traffic_get(scene, row, traffic);
     pf_routes_get(scene, row, traffic, routes);
     pf_paths_get(scene, row, &paths);
-    for (int class = 0; class < PF_CLASS_COUNT; class ++)
-        visit_caches(tally, class, paths.served[class]);
+    for (int kind = 0; kind < PF_CLASS_COUNT; kind++)
+        visit_caches(tally, kind, paths.served[kind]);
     visit_memory(tally, scene, routes, &paths);
 
     /* A load that finds its line on the way waits for half of a fill, on average. */
@@ -106,14 +106,13 @@ static void finish(const struct tally *tally, const struct pf_scene *scene,
 
         if (!time_ns.reason)
             time_ns.reason = "no queue is known";
-        for (int class = 0; class < PF_CLASS_COUNT; class ++) {
-            struct pf_figure length = pf_scaled(tally->time_ns[class][hop], 1e-9 / scene->seconds);
+        for (int kind = 0; kind < PF_CLASS_COUNT; kind++) {
+            struct pf_figure length = pf_scaled(tally->time_ns[kind][hop], 1e-9 / scene->seconds);
 
-            queues->length[class][hop] = length;
-            time_ns = pf_plus_known(time_ns, tally->time_ns[class][hop]);
+            queues->length[kind][hop] = length;
+            time_ns = pf_plus_known(time_ns, tally->time_ns[kind][hop]);
             if (length.value > pf_value_or(culprit->length, 0))
-                *culprit =
-                    (struct pf_culprit_path){(enum pf_class) class, (enum pf_hop)hop, length};
+                *culprit = (struct pf_culprit_path){(enum pf_class)kind, (enum pf_hop)hop, length};
         }
         queues->length_by_hop[hop] = pf_scaled(time_ns, 1e-9 / scene->seconds);
         queues->latency_ns[hop] = pf_over(time_ns, tally->requests[hop]);

@@ -5,10 +5,13 @@
 /* A change in latency below this share is not worth its place. */
 #define LEAST_RELIEF 0.005
 
+/* An interval too short for every group to run only guesses at a pool's latency and reads. */
+#define GUESS_WEIGHT 1e-3
+
 /* A pool that no demand read went to still has a latency to weigh. */
 static double reads_of(const struct pf_pool *pool)
 {
-    return pool->demand_reads + 1;
+    return (pool->demand_reads + 1) * (pool->observed ? 1 : GUESS_WEIGHT);
 }
 
 void pf_relief_start(struct pf_relief *relief, const struct pf_scene *scene)

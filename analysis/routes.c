@@ -69,7 +69,7 @@ void pf_resident_bytes(const struct pf_scene *scene, const struct pf_row *row,
     for (int tier = 0; tier < PF_TIER_COUNT; tier++) {
         bytes[tier] = pf_measured(sums[tier]);
         if (!known)
-            bytes[tier] = pf_unavailable("where its pages are was not read");
+            bytes[tier] = pf_unavailable("page placement was not read");
         else if (!scene->tiers[tier].present)
             bytes[tier] = pf_unavailable("the host has no such tier");
         else if (divided && tier != PF_TIER_CXL)

@@ -54,43 +54,43 @@ static void trace_back(const struct waits *waits, const double times_ns[PF_HOP_C
 
     for (int hop = 0; hop < PF_HOP_COUNT; hop++)
         latency_ns += times_ns[hop];
-    for (int class = 0; class < PF_CLASS_COUNT; class ++) {
+    for (int kind = 0; kind < PF_CLASS_COUNT; kind++) {
         for (int hop = 0; hop < PF_HOP_COUNT; hop++) {
-            double share = waits->classes[class] * times_ns[hop] / latency_ns;
+            double share = waits->classes[kind] * times_ns[hop] / latency_ns;
 
-            if (class == PF_CLASS_RFO && hop == PF_HOP_L1D)
+            if (kind == PF_CLASS_RFO && hop == PF_HOP_L1D)
                 shares[PF_CLASS_WRITE][PF_HOP_SB] += share;
             else
-                shares[class][hop] += share;
+                shares[kind][hop] += share;
         }
     }
     shares[PF_CLASS_READ][PF_HOP_LFB] += waits->buffers;
 }
 
-static bool passes(enum pf_class class, enum pf_hop hop)
+static bool passes(enum pf_class kind, enum pf_hop hop)
 {
-    if (class == PF_CLASS_WRITE || hop == PF_HOP_SB)
-        return class == PF_CLASS_WRITE && hop == PF_HOP_SB;
+    if (kind == PF_CLASS_WRITE || hop == PF_HOP_SB)
+        return kind == PF_CLASS_WRITE && hop == PF_HOP_SB;
     if (hop == PF_HOP_LFB)
-        return class == PF_CLASS_READ;
-    return hop != PF_HOP_DRAM && (class != PF_CLASS_RFO || hop != PF_HOP_L1D);
+        return kind == PF_CLASS_READ;
+    return hop != PF_HOP_DRAM && (kind != PF_CLASS_RFO || hop != PF_HOP_L1D);
 }
 
 /* What a cell rests on: the counter in which that wait shows. */
 static struct pf_figure support_of(const struct pf_portrait *portrait, const struct pf_paths *paths,
-                                   enum pf_class class, enum pf_hop hop)
+                                   enum pf_class kind, enum pf_hop hop)
 {
     const struct pf_figure *stages = portrait->ladder.stages;
 
-    if (!passes(class, hop))
+    if (!passes(kind, hop))
         return pf_unavailable("it does not wait there for far memory");
     if (hop == PF_HOP_LFB)
         return stages[PF_STAGE_LFB];
-    if (class == PF_CLASS_RFO || class == PF_CLASS_WRITE)
+    if (kind == PF_CLASS_RFO || kind == PF_CLASS_WRITE)
         return stages[PF_STAGE_STORE];
-    if (class == PF_CLASS_SW_PREFETCH)
-        return paths->total[class];
-    if (class == PF_CLASS_HW_PREFETCH)
+    if (kind == PF_CLASS_SW_PREFETCH)
+        return paths->total[kind];
+    if (kind == PF_CLASS_HW_PREFETCH)
         return pf_either(stages[PF_STAGE_L2], stages[PF_STAGE_UNSPLIT]);
     return portrait->response.memory_share;
 }
@@ -126,17 +126,17 @@ static void find_far_waits(const struct pf_scene *scene, const struct pf_row *ro
 
     stalls->far_cycles = pf_scaled(cycles, 0);
     for (int hop = 0; hop < PF_HOP_COUNT; hop++) {
-        for (int class = 0; class < PF_CLASS_COUNT; class ++) {
-            struct pf_wait *wait = &stalls->far[class][hop];
-            struct pf_figure requests = pf_plus_known(paths.served[class][PF_SERVER_CXL],
-                                                      paths.served[class][PF_SERVER_REMOTE]);
+        for (int kind = 0; kind < PF_CLASS_COUNT; kind++) {
+            struct pf_wait *wait = &stalls->far[kind][hop];
+            struct pf_figure requests = pf_plus_known(paths.served[kind][PF_SERVER_CXL],
+                                                      paths.served[kind][PF_SERVER_REMOTE]);
 
-            wait->cycles = pf_resting_on(
-                pf_scaled(cycles, shares[class][hop]),
-                support_of(portrait, &paths, (enum pf_class) class, (enum pf_hop)hop));
+            wait->cycles =
+                pf_resting_on(pf_scaled(cycles, shares[kind][hop]),
+                              support_of(portrait, &paths, (enum pf_class)kind, (enum pf_hop)hop));
             wait->ns_per_request = pf_over(pf_scaled(wait->cycles, 1 / ghz), requests);
             stalls->far_by_hop[hop] =
-                class == 0 ? wait->cycles : pf_plus_known(stalls->far_by_hop[hop], wait->cycles);
+                kind == 0 ? wait->cycles : pf_plus_known(stalls->far_by_hop[hop], wait->cycles);
         }
         stalls->far_cycles = pf_plus_known(stalls->far_cycles, stalls->far_by_hop[hop]);
     }
@@ -149,7 +149,8 @@ static struct pf_range range_of(const struct pf_portrait *portrait, struct pf_fi
     double share = pf_known(portrait->ladder.stages[PF_STAGE_L2]) ? RANGE_SHARE : 2 * RANGE_SHARE;
     double margin = share * fabs(slowdown.value) + pf_min(fabs(slowdown.value), RANGE_POINTS);
 
-    return (struct pf_range){slowdown, slowdown.value - margin, slowdown.value + margin};
+    return (struct pf_range){slowdown, pf_max(-1, slowdown.value - margin),
+                             slowdown.value + margin};
 }
 
 void pf_stalls_get(const struct pf_scene *scene, const struct pf_row *row, struct pf_stalls *stalls)

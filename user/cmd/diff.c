@@ -48,6 +48,8 @@ static void check_options(const struct argp_state *state, struct options *option
         argp_error(state, "give only one of --json and --html");
     if (!b->path)
         b->path = a->path;
+    options->page.compared[0] = a->path;
+    options->page.compared[1] = b->path;
     pf_window_check_tenants(state, options->window.by);
 }
 
