@@ -8,8 +8,9 @@
 # cache. A query's time is the least of three runs, from start to exit.
 #
 # The full profile's week is larger than the default cap, which then coarsens it. That is shown with
-# a tenth of the containers under a tenth of the cap. The writer's cost is its thread's CPU time
-# for 10 minutes of snapshots, with ages so short that each is also rolled up twice and removed.
+# a tenth of the containers in a tenth of the room: of any large cap, 100 MB is kept free for the
+# log and the next snapshot. The writer's cost is its thread's CPU time for 10 minutes of
+# snapshots, with ages so short that each is also rolled up twice and removed.
 source tests/e2e/lib.sh
 need_command sqlite3
 HISTORY=$BUILD/tests/bench/history
@@ -26,12 +27,13 @@ row() {
     printf '%-62s %8.2f %-3s %s\n' "$1" "$2" "$3" "$verdict"
 }
 
-# query RUNS FILE METRIC: prints {"s": ..., "mb": ...}
+# query RUNS FILE METRIC: prints its seconds, CPU seconds and peak MB
 query() {
     for _ in $(seq "$1"); do
         local before=$EPOCHREALTIME
-        command time -f %M -o "$TMP/kib" "$PFBPF" query "$2" "$3" shop/service7/app >/dev/null
-        jq -n "{s: ($EPOCHREALTIME - $before), mb: ($(cat "$TMP/kib") * 1024 / 1e6)}"
+        command time -f '{cpu: (%U + %S), mb: (%M * 1024 / 1e6)}' -o "$TMP/used" \
+            "$PFBPF" query "$2" "$3" shop/service7/app >/dev/null
+        jq -n "{s: ($EPOCHREALTIME - $before)} + $(cat "$TMP/used")"
     done | jq -s 'min_by(.s)'
 }
 
@@ -52,18 +54,18 @@ for metric in cxl_bytes_per_s cpi; do
     row "  peak memory" "$(jq .mb <<<"$week")" MB 100
 done
 tenth=$(query 3 "$TMP/tenth" cpi)
-row "  time against a tenth of the data" "$(jq -n "$week.s / $tenth.s")" x 11
+row "  CPU time against a tenth of the data" "$(jq -n "$week.cpu / $tenth.cpu")" x 11
 row "  size against a tenth of the data" "$(jq -n "$(size "$TMP/week") / $(size "$TMP/tenth")")" x 11
 week=$(query 1 "$TMP/week" stall_cxl)
 tenth=$(query 1 "$TMP/tenth" stall_cxl)
 row "the same of stall_cxl, which needs every container's rows" "$(jq .s <<<"$week")" s
 row "  peak memory" "$(jq .mb <<<"$week")" MB 100
-row "  time against a tenth of the data" "$(jq -n "$week.s / $tenth.s")" x 11
+row "  CPU time against a tenth of the data" "$(jq -n "$week.cpu / $tenth.cpu")" x 11
 rm "$TMP/week"
 
 columns=$("$HISTORY" week "$TMP/tenth" full "$CONTAINERS" 0.1 0 | jq .columns)
 row "a week of the full profile ($columns counters) with no cap" "$(jq -n "10 * $(size "$TMP/tenth")")" GB
-"$HISTORY" week "$TMP/tenth" full $((CONTAINERS / 10)) 1 200000000 >/dev/null
+"$HISTORY" week "$TMP/tenth" full $((CONTAINERS / 10)) 1 290000000 >/dev/null
 row "  under the default cap" "$(jq -n "10 * $(size "$TMP/tenth")")" GB 2
 sqlite3 "$TMP/tenth" "SELECT printf('    %6.1f hours in steps of %d s', sum(end_ns - begin_ns) / 3.6e12,
     (end_ns - begin_ns) / 1000000000) FROM snapshots GROUP BY end_ns - begin_ns HAVING count(*) > 9"

@@ -47,6 +47,7 @@ done
 expect_exit 2 "did you mean 'stall_cxl'" "$PFBPF" query r.pfdb stal_cxl
 expect_exit 2 "did you mean 'path.rfo.cxl'" "$PFBPF" query r.pfdb path.rfo.clx
 expect_exit 2 "did you mean 'counter.cycles'" "$PFBPF" query r.pfdb cycles
+expect_exit 1 "cannot read nothing.db" "$PFBPF" query nothing.db cpi
 expect_exit 2 "name a metric" "$PFBPF" query r.pfdb
 expect_exit 1 "did you mean 'checkout'" "$PFBPF" query r.pfdb cpi chekout
 expect_exit 1 "did you mean 'kubelet'" "$PFBPF" query r.pfdb cpi kublet --correlate off

@@ -93,13 +93,14 @@ static int64_t parse_length(const struct argp_state *state, const char *text, bo
     return ns;
 }
 
-static bool is_file(const char *word)
+static bool is_file(const char *word, const char *next)
 {
     struct pf_quantity quantity;
     struct stat status;
 
     return !pf_quantity_find(word, &quantity) &&
-           (stat(word, &status) == 0 || strchr(word, '/') || strstr(word, ".pfdb"));
+           (stat(word, &status) == 0 || strchr(word, '/') || strstr(word, ".pfdb") ||
+            (next && pf_quantity_find(next, &quantity)));
 }
 
 static void choose_source(const struct argp_state *state, struct pf_query_request *request)
@@ -125,7 +126,7 @@ static void take_words(const struct argp_state *state, struct options *options)
     const char *const *word = options->words;
     size_t count = options->word_count;
 
-    if (count == 3 || (count > 0 && is_file(*word))) {
+    if (count == 3 || (count > 0 && is_file(word[0], word[1]))) {
         request->path = *word++;
         count--;
     }
@@ -273,6 +274,10 @@ static int choose_subjects(const struct pf_query_request *request, struct pf_que
     if (set->items[0].basis == PF_UNAVAILABLE)
         return pf_fail(error, ENODATA, "%s is unavailable: %s", set->quantity.name,
                        set->items[0].reason ? set->items[0].reason : "it has no known point");
+    /* Each uncore unit counts only the events of its kind. */
+    while (set->quantity.family == PF_FAMILY_UNIT_COUNTER &&
+           set->items[set->count - 1].basis == PF_UNAVAILABLE)
+        pf_named_series_clear(&set->items[--set->count]);
     if (set->partial || data->others.partial)
         pf_say("warning: there are too many series, so only the busiest are read; a longer --step "
                "makes room for more");

@@ -5,6 +5,8 @@
 #include "user/store/reader.h"
 #include "user/units.h"
 
+#include <string.h>
+
 #define QUICK_WINDOW_NS (7200 * PF_NS_PER_S)
 
 enum {
@@ -41,13 +43,20 @@ static bool wants_member(struct pf_entity *cgroup, void *context)
     return wants_subject(grouper ? pf_grouper_map(cgroup, grouper) : cgroup, context);
 }
 
-/* Three digits, unless two are within a timer's jitter of it. */
-static int64_t round_interval(double ns)
+/* The usual length of the longer ones, less a timer's jitter. One long one is a stall. */
+static int64_t usual_interval(double *lengths, size_t count)
 {
-    double unit = pow(10, fmax(floor(log10(ns)) - 2, 0));
-    double rough = round(ns / unit / 10) * unit * 10;
+    size_t first = 0;
 
-    return (int64_t)(fabs(rough - ns) < ns / 100 ? rough : round(ns / unit) * unit);
+    pf_sort_known(lengths, count);
+    while (count > 2 && lengths[first] < lengths[count - 2] / 2)
+        first++;
+    double ns = lengths[(first + count) / 2];
+    double unit = pow(10, floor(log10(ns)));
+
+    while (unit > 1 && fabs(round(ns / unit) * unit - ns) > ns / 30)
+        unit /= 10;
+    return (int64_t)fmin(round(ns / unit) * unit, 0x1p62);
 }
 
 /* The window's first snapshots are its coarsest, and so they set the step. */
@@ -76,8 +85,7 @@ static int lay_out(struct loading *loading, struct pf_error *error)
     if (status < 0)
         return status;
     window->held = window->damaged = 0;
-    pf_sort_known(lengths, count);
-    int64_t interval_ns = round_interval(lengths[count / 2]);
+    int64_t interval_ns = usual_interval(lengths, count);
 
     if (loading->request->step_ns > 0 && loading->request->step_ns < interval_ns / 10 * 9)
         pf_say("warning: snapshots are %s long at the window's start, so points repeat there",
@@ -189,6 +197,9 @@ int pf_query_load_recording(const struct pf_query_request *request, struct pf_qu
     struct loading loading = {.request = request, .data = data, .column_error = &column_error};
     int status = pf_window_open(&loading.window, request->path, &request->window, 0, error);
 
+    if (status == -ENOENT && strcmp(request->path, PF_HISTORY_PATH) == 0)
+        pf_error_set(error, "there is no %s: name a recording, or start the pfbpf service",
+                     request->path);
     if (status == 0)
         status = lay_out(&loading, error);
     if (status == 0)
