@@ -89,75 +89,94 @@ static __always_inline void learn_cost(struct pf_abi_cpu *cpu, __u64 cost_ns)
     cpu->cost_ns = known ? blend(known, cost_ns < 4 * known ? cost_ns : 4 * known) : cost_ns;
 }
 
-/* Only a leader pays for the helper that also gives times. */
-static __always_inline bool read_leader(struct pf_abi_cpu *cpu, __u64 index, bool is_known,
-                                        __u64 *value)
+static __always_inline void note_failure(struct pf_abi_cpu *cpu, __u32 bit)
 {
-    struct bpf_perf_event_value reading;
-
-    if (bpf_perf_event_read_value(&pf_events, index, &reading, sizeof(reading)) != 0)
-        return false;
-    cpu->leader_step_ns = is_known ? reading.running - cpu->leader_running_ns : 0;
-    cpu->leader_running_ns = reading.running;
-    *value = reading.counter;
-    return true;
+    cpu->totals.read_errors += !(cpu->failed & bit);
+    cpu->failed |= bit;
+    cpu->known &= ~bit;
 }
 
-/* Adds what one event counted since its last reading to `cell`, by the segment's weight. */
+/* Adds what an event counted since its last reading to `cell`, by the segment's weight. */
+static __always_inline void book(struct pf_abi_cpu *cpu, struct pf_abi_cell *cell, __u64 i,
+                                 __u64 value, __u64 running_ns)
+{
+    __u64 before = cpu->values[i];
+
+    cpu->values[i] = value;
+    if (RARELY(!(cpu->known >> i & 1))) {
+        cpu->known |= 1U << i;
+    } else if (RARELY(value < before)) {
+        cpu->totals.read_errors++;
+    } else {
+        cell->value += (value - before) * cpu->weight;
+        cell->running_ns += running_ns * cpu->weight;
+    }
+}
+
+/* Only a leader pays for the helper that also gives times. Without times, groups are pinned too. */
+static __always_inline void read_leader(struct pf_abi_cpu *cpu, struct pf_abi_cell *cell, __u64 i,
+                                        __u64 index)
+{
+    struct bpf_perf_event_value reading;
+    bool is_read;
+
+    if (config.has_times) {
+        is_read = bpf_perf_event_read_value(&pf_events, index, &reading, sizeof(reading)) == 0;
+    } else {
+        reading.counter = bpf_perf_event_read(&pf_events, index);
+        reading.running = cpu->leader_running_ns + cpu->step_ns;
+        is_read = reading.counter < (__u64)-MAX_ERRNO;
+    }
+    cpu->leader_step_ns = 0;
+    if (!is_read) {
+        note_failure(cpu, 1U << i);
+        return;
+    }
+    if (cpu->known >> i & 1)
+        cpu->leader_step_ns = reading.running - cpu->leader_running_ns;
+    cpu->leader_running_ns = reading.running;
+    cpu->totals.group_running_ns += cpu->leader_step_ns;
+    book(cpu, cell, i, reading.counter, cpu->leader_step_ns);
+}
+
 static __always_inline void read_event(struct pf_abi_cpu *cpu, struct pf_abi_cell *cell, __u64 i)
 {
     struct pf_abi_read read = cpu->reads.items[i];
-    __u32 bit = 1U << i;
-    bool is_known = cpu->known & bit;
-    __u64 index, value, before;
-    bool is_read;
+    __u64 index = cpu->number * config.cells + read.cell;
+    __u64 running_ns = cpu->step_ns;
+    __u64 value;
 
-    if (read.kind == PF_ABI_MEMBER && is_known && !cpu->leader_step_ns)
-        return; /* its group has not run */
-
-    index = cpu->number * config.cells + read.cell;
-    if (config.has_times && read.kind == PF_ABI_LEADER) {
-        is_read = read_leader(cpu, index, is_known, &value);
-    } else {
-        value = bpf_perf_event_read(&pf_events, index);
-        is_read = value < (__u64)-MAX_ERRNO;
-        /* Without times, groups are pinned too. */
-        if (read.kind == PF_ABI_LEADER)
-            cpu->leader_step_ns = is_known ? cpu->step_ns : 0;
+    if (RARELY(read.kind != PF_ABI_PINNED)) {
+        if (read.kind == PF_ABI_LEADER) {
+            read_leader(cpu, cell, i, index);
+            return;
+        }
+        running_ns = cpu->leader_step_ns;
+        if (!running_ns && cpu->known >> i & 1)
+            return; /* its group has not run */
     }
-    if (!is_read) {
-        if (read.kind == PF_ABI_LEADER)
-            cpu->leader_step_ns = 0;
-        cpu->totals.read_errors += !(cpu->failed & bit);
-        cpu->failed |= bit;
-        cpu->known &= ~bit;
-        return;
-    }
-    if (read.kind == PF_ABI_LEADER)
-        cpu->totals.group_running_ns += cpu->leader_step_ns;
+    value = bpf_perf_event_read(&pf_events, index);
+    if (RARELY(value >= (__u64)-MAX_ERRNO))
+        note_failure(cpu, 1U << i);
+    else
+        book(cpu, cell, i, value, running_ns);
+}
 
-    before = cpu->values[i];
-    cpu->values[i] = value;
-    cpu->known |= bit;
-    if (is_known && value < before) {
-        cpu->totals.read_errors++;
-    } else if (is_known) {
-        cell->value += (value - before) * cpu->weight;
-        cell->running_ns +=
-            (read.kind == PF_ABI_PINNED ? cpu->step_ns : cpu->leader_step_ns) * cpu->weight;
+static __always_inline void read_some(struct pf_abi_cpu *cpu, struct pf_abi_entry *entry,
+                                      __u64 first)
+{
+#pragma unroll
+    for (__u64 i = 0; i < READS_IN_CALL; i++) {
+        if (USUALLY(first + i < cpu->reads.count))
+            read_event(cpu, &entry->cells[first + i], first + i);
     }
 }
 
-/* A call for each event is slow, and one for all takes Linux 6.1's verifier close to its limit. */
+/* A call for each event is slow, and none at all takes Linux 6.1's verifier close to its limit. */
 __noinline int pf_read_some(struct pf_abi_cpu *cpu, struct pf_abi_entry *entry, __u64 first)
 {
-    if (!cpu || !entry || first > PF_ABI_READS - READS_IN_CALL)
-        return 0;
-#pragma unroll
-    for (__u64 i = 0; i < READS_IN_CALL; i++) {
-        if (first + i < cpu->reads.count)
-            read_event(cpu, &entry->cells[first + i], first + i);
-    }
+    if (USUALLY(cpu) && USUALLY(entry) && USUALLY(first <= PF_ABI_READS - READS_IN_CALL))
+        read_some(cpu, entry, first);
     return 0;
 }
 
@@ -174,9 +193,10 @@ static __always_inline void read_events(struct pf_abi_cpu *cpu, struct pf_abi_en
     cpu->step_ns = cpu->reads.has_groups ? now - cpu->read_at_ns : cpu->segment_ns + 1;
     cpu->read_at_ns = now;
     entry->sums.weighted_wall_ns += cpu->step_ns * cpu->weight;
-    for (__u32 i = 0; i < PF_ABI_READS && i < cpu->reads.count; i += READS_IN_CALL)
+    read_some(cpu, entry, 0);
+    for (__u32 i = READS_IN_CALL; i < PF_ABI_READS && i < cpu->reads.count; i += READS_IN_CALL)
         pf_read_some(cpu, entry, i);
-    if (is_timed)
+    if (RARELY(is_timed))
         learn_cost(cpu, bpf_ktime_get_ns() - now);
     cpu->totals.read_ns += cpu->cost_ns;
     cpu->debt_ns += cpu->cost_ns;
