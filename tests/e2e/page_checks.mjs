@@ -413,6 +413,7 @@ const checks = {
     assert.equal(valueOf((await column('cpus-b')).get(CULPRIT)) > 1, true);
     await open('strangers');
     assert.deepEqual(await all('header .tag'), ['imported', 'simulated']);
+    assert.match(await text('header'), /A: run\.pfdb, .*B: incident\.pfdb, /);
   },
 
   async 'an address that was tampered with shows the whole window'() {
