@@ -87,6 +87,17 @@ int pf_parse_duration(const char *text, int64_t *ns, struct pf_error *error)
     return 0;
 }
 
+int pf_parse_interval(const char *text, int64_t *ns, struct pf_error *error)
+{
+    int status = pf_parse_duration(text, ns, error);
+
+    if (status == 0 && text[strspn(text, "0123456789.")] == '\0')
+        *ns /= 1000;
+    if (status == 0 && (*ns < 10 * PF_NS_PER_MS || *ns > 3600 * PF_NS_PER_S))
+        return pf_fail(error, EINVAL, "the interval must be from 10 ms to an hour");
+    return status;
+}
+
 int pf_parse_bytes(const char *text, uint64_t *bytes, struct pf_error *error)
 {
     const char *rest = text;

@@ -8,6 +8,9 @@
 /* "250ms", "1.5h", "1h30m", "7d"; a bare number is seconds. */
 int pf_parse_duration(const char *text, int64_t *ns, struct pf_error *error);
 
+/* The time between snapshots, from 10 ms to an hour. As in perf, a bare number is ms. */
+int pf_parse_interval(const char *text, int64_t *ns, struct pf_error *error);
+
 /* "512MiB", "2GB", "2G" (binary); a bare number is bytes. */
 int pf_parse_bytes(const char *text, uint64_t *bytes, struct pf_error *error);
 

@@ -57,18 +57,6 @@ static int set_max_size(const char *text, struct pf_retention *retention, struct
     return status;
 }
 
-/* As in perf, a bare number is milliseconds. */
-static int parse_interval(const char *text, int64_t *ns, struct pf_error *error)
-{
-    int status = pf_parse_duration(text, ns, error);
-
-    if (status == 0 && text[strspn(text, "0123456789.")] == '\0')
-        *ns /= 1000;
-    if (status == 0 && (*ns < 10 * PF_NS_PER_MS || *ns > 3600 * PF_NS_PER_S))
-        return pf_fail(error, EINVAL, "the interval must be from 10 ms to an hour");
-    return status;
-}
-
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct options *options = state->input;
@@ -83,7 +71,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         state->child_inputs[2] = &options->publish;
         break;
     case 'I':
-        status = parse_interval(argument, &options->interval_ns, &error);
+        status = pf_parse_interval(argument, &options->interval_ns, &error);
         break;
     case KEY_DURATION:
         status = pf_parse_duration(argument, &options->duration_ns, &error);

@@ -54,20 +54,6 @@ static const struct argp_option option_table[] = {
     {0},
 };
 
-static int64_t parse_interval(const struct argp_state *state, const char *text)
-{
-    bool bare = text[strspn(text, "0123456789.")] == '\0';
-    struct pf_error error;
-    int64_t ns = 0;
-
-    pf_args_check(state, pf_parse_duration(text, &ns, &error), &error);
-    if (bare)
-        ns /= PF_NS_PER_S / PF_NS_PER_MS;
-    if (ns < 10 * PF_NS_PER_MS || ns > 3600 * PF_NS_PER_S)
-        argp_error(state, "the interval must be from 10 ms to an hour");
-    return ns;
-}
-
 static enum pf_view_id parse_view(const struct argp_state *state, const char *text)
 {
     static const char *const names[PF_VIEW_COUNT] = {"pods",   "tasks", "paths",    "stalls",
@@ -118,10 +104,11 @@ static void parse_columns(const struct argp_state *state, const char *text,
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     struct pf_top_options *options = state->input;
+    struct pf_error error;
 
     switch (key) {
     case 'I':
-        options->interval_ns = parse_interval(state, text);
+        pf_args_check(state, pf_parse_interval(text, &options->interval_ns, &error), &error);
         return 0;
     case 'b':
         options->batch = true;
