@@ -2,6 +2,7 @@
 
 #include "analysis/balance.h"
 #include "analysis/latency.h"
+#include "analysis/queues.h"
 
 #include <string.h>
 
@@ -97,7 +98,8 @@ static bool get_plain(const struct pf_scene *scene, const struct pf_row *row, en
         *figure = pf_latency_of_row(scene, row);
         return pf_known(*figure);
     case PF_METRIC_L1_PARALLELISM:
-        *figure = ratio(scene, row, PF_SIG_FILL_BUFFER_OCCUPANCY, PF_SIG_FILL_BUFFER_BUSY_CYCLES);
+        *figure = pf_queue_parallelism(scene, row, PF_SIG_FILL_BUFFER_OCCUPANCY,
+                                       PF_SIG_FILL_BUFFER_BUSY_CYCLES);
         return true;
     case PF_METRIC_L2_PARALLELISM:
         *figure = pf_row_parallelism(scene, row);

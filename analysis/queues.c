@@ -119,16 +119,38 @@ static void finish(const struct tally *tally, const struct pf_scene *scene,
     }
 }
 
+/*
+ * Events of one group run for exactly the same time. So may two that take turns on one counter, but
+ * then the CPU's model has a note on the second.
+ */
+static bool took_turns(const struct pf_schema *schema, const struct pf_row *row,
+                       enum pf_signal first, enum pf_signal second)
+{
+    uint64_t counted_ns = row->counts[schema->column_of[first]].counted_ns;
+
+    return counted_ns != row->counts[schema->column_of[second]].counted_ns ||
+           (counted_ns < row->span_ns && pf_schema_find_note(schema, pf_signals[second].name));
+}
+
+struct pf_figure pf_queue_parallelism(const struct pf_scene *scene, const struct pf_row *row,
+                                      enum pf_signal occupancy, enum pf_signal busy)
+{
+    struct pf_figure ratio =
+        pf_over(pf_scene_count(scene, row, occupancy), pf_scene_count(scene, row, busy));
+
+    if (pf_known(ratio) && took_turns(scene->snapshot->schema, row, occupancy, busy))
+        return pf_as_estimate(ratio, "its two terms come from different time slices");
+    return ratio;
+}
+
 static struct pf_buffers get_buffers(const struct pf_scene *scene, const struct pf_row *row,
                                      enum pf_signal occupancy, enum pf_signal busy,
                                      enum pf_signal full, uint32_t capacity)
 {
-    const int *column_of = scene->snapshot->schema->column_of;
-    struct pf_figure entries = pf_scene_count(scene, row, occupancy);
     struct pf_figure cycles = pf_scene_count(scene, row, PF_SIG_CYCLES);
     struct pf_buffers buffers = {
-        .parallelism = pf_over(entries, pf_scene_count(scene, row, busy)),
-        .queue_length = pf_over(entries, cycles),
+        .parallelism = pf_queue_parallelism(scene, row, occupancy, busy),
+        .queue_length = pf_over(pf_scene_count(scene, row, occupancy), cycles),
         .full_share = pf_clamped(pf_over(pf_scene_count(scene, row, full), cycles), 0, 1),
         .capacity = capacity,
     };
@@ -136,14 +158,7 @@ static struct pf_buffers get_buffers(const struct pf_scene *scene, const struct 
     buffers.above_capacity =
         capacity > 0 && (buffers.parallelism.value > CAPACITY_SLACK * capacity ||
                          buffers.queue_length.value > CAPACITY_SLACK * capacity);
-
-    /* Events of one group run for exactly the same time. */
-    buffers.across_slices =
-        pf_known(buffers.parallelism) &&
-        row->counts[column_of[occupancy]].counted_ns != row->counts[column_of[busy]].counted_ns;
-    if (buffers.across_slices)
-        buffers.parallelism =
-            pf_as_estimate(buffers.parallelism, "its two terms come from different time slices");
+    buffers.across_slices = buffers.parallelism.basis == PF_ESTIMATED;
     return buffers;
 }
 

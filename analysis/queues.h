@@ -33,6 +33,10 @@ struct pf_queues {
     struct pf_figure tier_share[PF_TIER_COUNT]; /* the row's share of each tier's load */
 };
 
+/* An occupancy over its busy cycles: an estimate if the two were not counted together. */
+struct pf_figure pf_queue_parallelism(const struct pf_scene *scene, const struct pf_row *row,
+                                      enum pf_signal occupancy, enum pf_signal busy);
+
 /* For a cgroup's or a task's row of the scene's snapshot. */
 void pf_queues_get(const struct pf_scene *scene, const struct pf_row *row,
                    struct pf_queues *queues);

@@ -153,7 +153,7 @@ int pf_schema_add_note(struct pf_schema *schema, const char *topic, const char *
     return 0;
 }
 
-static const char *find_note(const struct pf_schema *schema, const char *topic)
+const char *pf_schema_find_note(const struct pf_schema *schema, const char *topic)
 {
     for (size_t i = 0; i < schema->note_count; i++) {
         if (strcmp(schema->notes[i].topic, topic) == 0)
@@ -164,14 +164,14 @@ static const char *find_note(const struct pf_schema *schema, const char *topic)
 
 const char *pf_schema_why_missing(const struct pf_schema *schema, enum pf_signal signal)
 {
-    const char *text = find_note(schema, pf_signals[signal].name);
+    const char *text = pf_schema_find_note(schema, pf_signals[signal].name);
 
     /* The kernel's own signals come first in the table, and need no PMU. */
     if (signal < PF_SIG_CYCLES)
         return text;
 
     bool in_core = pf_signals[signal].scope == PF_SCOPE_CORE;
-    const char *general = find_note(schema, in_core ? PF_TOPIC_CORE : PF_TOPIC_UNCORE);
+    const char *general = pf_schema_find_note(schema, in_core ? PF_TOPIC_CORE : PF_TOPIC_UNCORE);
 
     /* Where nothing at all is counted, what one model lacks is beside the point. */
     bool nothing = in_core ? schema->column_of[PF_SIG_CYCLES] < 0
@@ -182,10 +182,10 @@ const char *pf_schema_why_missing(const struct pf_schema *schema, enum pf_signal
 
 const char *pf_schema_why_idle(const struct pf_schema *schema, enum pf_signal signal)
 {
-    const char *text = find_note(schema, pf_signals[signal].name);
+    const char *text = pf_schema_find_note(schema, pf_signals[signal].name);
 
     if (!text && signal >= PF_SIG_CYCLES && pf_signals[signal].scope == PF_SCOPE_CORE)
-        text = find_note(schema, PF_TOPIC_COUNTERS);
+        text = pf_schema_find_note(schema, PF_TOPIC_COUNTERS);
     return text ? text : "its counter did not run in this time";
 }
 

@@ -139,6 +139,9 @@ int pf_schema_find_column(const struct pf_schema *schema, enum pf_scope scope, c
 /* A note that is already there is not repeated. */
 int pf_schema_add_note(struct pf_schema *schema, const char *topic, const char *text);
 
+/* The first note on a topic, or NULL. */
+const char *pf_schema_find_note(const struct pf_schema *schema, const char *topic);
+
 /* The source's reason for the lack of a signal, or NULL if it gave none. */
 const char *pf_schema_why_missing(const struct pf_schema *schema, enum pf_signal signal);
 
