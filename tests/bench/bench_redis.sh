@@ -22,7 +22,8 @@ mkdir "$CG/server" "$CG/client"
 cat >"$TMP/in" <<END
 echo 0 >$CG/\$1/cgroup.procs && shift && exec $(high_priority) taskset -c $LAST_CPU "\$@"
 END
-# Debian has one binary for the server and its checkers, which goes by the name that it is run under.
+# Debian has one binary for the server and its checkers, which goes by the name that it is run
+# under.
 ln -s "$(command -v redis-check-rdb)" "$TMP/redis-server"
 sh "$TMP/in" server "$TMP/redis-server" --port 0 --unixsocket "$TMP/socket" --save "" --dir "$TMP" \
     >"$TMP/server.log" &

@@ -4,8 +4,8 @@
 # Two processes pass a byte through pipes on one CPU, in two cgroups and then in one. They run at
 # real-time priority, so other load stays off their run queue. A shared machine's speed also drifts,
 # so each short chunk of trips is divided by the time of work beside it that no tool slows. A run's
-# figure is the median of those ratios after a warm-up, in ns at the best pace. In each round the tools
-# take turns in shuffled order, with a bare run before each. The table has the median and the
+# figure is the median of those ratios after a warm-up, in ns at the best pace. In each round the
+# tools take turns in shuffled order, with a bare run before each. The table has the median and the
 # quartiles, over the rounds, of a tool's figure less the median of that round's bare runs.
 #
 # The events are software ones, which every machine has. Like hardware counters, and unlike

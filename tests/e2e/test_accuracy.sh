@@ -28,6 +28,8 @@ check() {
         mkdir "$CG/$name"
         [ "$name" = "$job" ] || set -- "$@" --tasks
         record "$name" -I 200 "$@" -- "$WORKLOAD" "$job" "$count" "$CG/$name"
+        jq -c '{cgroups: (.cgroups | map({path, counters})), tasks}' "$TMP/$name.json" >"$TMP/less"
+        mv "$TMP/less" "$TMP/$name.json"
         expect_usage "$name" "$name"
     done
     expect_tasks_add_up "$name"

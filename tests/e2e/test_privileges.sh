@@ -39,6 +39,15 @@ diff "$TMP/plain" "$TMP/under-stat"
 as_nobody ,+bpf,+perfmon "$TMP/pfbpf" record -o "$TMP/home/child.db" \
     -- sh -c "$describe" >"$TMP/under-record"
 diff "$TMP/plain" "$TMP/under-record"
+if command -v setcap >/dev/null && ! findmnt -no OPTIONS -T "$TMP" | grep -q nosuid; then
+    install -m 755 "$PFBPF" "$TMP/capable"
+    setcap cap_bpf,cap_perfmon=ep "$TMP/capable"
+    as_nobody "" "$TMP/capable" record -o "$TMP/home/setcap.db" \
+        -- sh -c "$describe" >"$TMP/under-setcap"
+    diff "$TMP/plain" "$TMP/under-setcap"
+else
+    echo "skipped: file capabilities, which need setcap and a file system without nosuid"
+fi
 
 # Root keeps CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH, CAP_PERFMON and CAP_BPF, and cannot regain more.
 allowed=$((1 << 1 | 1 << 2 | 1 << 38 | 1 << 39))
