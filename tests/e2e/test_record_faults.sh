@@ -60,17 +60,17 @@ ln -s token link.db
 expect_exit 1 'symbolic link' "$PFBPF" record -o link.db --force -- touch ran
 [[ $(cat token) == secret-token && ! -e ran ]] || fail "a refused recording had effects"
 
-# A small disk, in a mount namespace that only this test uses.
+# A small disk, in a mount namespace that only this test uses. Two logs alone cannot fill it.
 mkdir disk
 unshare -m true 2>/dev/null || skip "needs mount namespaces for the rest"
-unshare -m sh -c 'mount -t tmpfs -o size=8m tmpfs disk && touch mounted && exec sleep 600' &
+unshare -m sh -c 'mount -t tmpfs -o size=32m tmpfs disk && touch mounted && exec sleep 600' &
 holder=$!
 wait_for 60 test -e mounted
 inside=(nsenter -t "$holder" -m --wdns="$TMP")
 disk=/proc/$holder/root$TMP/disk
 
 fill() {
-    head -c 8M /dev/zero >"$disk/ballast" 2>/dev/null || true
+    head -c 32M /dev/zero >>"$disk/ballast" 2>/dev/null || true
 }
 
 duration() {
