@@ -35,7 +35,7 @@ derive_terms() {
         (100 - cxl_percent - remote_percent) * dram_cycles) / 100))
 
     # A thousand instructions take 400 cycles of their own, 100 in the caches, and their misses.
-    thousands=$((cycles / (500 + rfo + demand * miss_cycles / parallel)))
+    thousands=$((cycles / (500 + rfo + demand * miss_cycles / parallel) / slower))
     instructions=$((thousands * 1000))
     llc_miss_stall=$((thousands * demand * miss_cycles / parallel))
     l2_miss_stall=$((llc_miss_stall + thousands * 50))
@@ -64,11 +64,12 @@ derive_terms() {
 #   parallel                     demand misses in flight at a time
 #   cxl_percent, remote_percent  where the misses go; the rest go to local DRAM
 #   dram_ns, remote_ns, cxl_ns   how long they take
+#   slower                       divides every rate but the clock's
 profile() (
     set +x
     name=$1
     shift
-    demand=1 rfo=0 prefetch=0 parallel=2 cxl_percent=0 remote_percent=0
+    demand=1 rfo=0 prefetch=0 parallel=2 slower=1 cxl_percent=0 remote_percent=0
     dram_ns=90 remote_ns=160 cxl_ns=250
     eval "$*"
     derive_terms

@@ -8,6 +8,9 @@ readonly GUEST_TIMEOUT_S=${GUEST_TIMEOUT_S:-900}
 # measures does not depend on how busy the host is.
 readonly X86_ICOUNT=shift=2,sleep=off
 
+# QEMU runs one CPU at a time, until the next timer. Staggered ticks make those turns short.
+readonly SHORT_TURNS=skew_tick=1
+
 # Less work to emulate.
 readonly QUICK_BOOT='cryptomgr.notests mitigations=off init_on_alloc=0 norandmaps'
 
@@ -132,8 +135,8 @@ assemble() {
     # The kernel hands unknown NAME=VALUE options to init as its environment.
     qemu+=(-accel tcg -nodefaults -nic none -display none -no-reboot -serial "file:$FOLDER/console"
         -kernel "$linux/boot/vmlinuz-$(<"$linux/release")" -initrd "$FOLDER/initramfs"
-        -append "console=$console loglevel=5 panic=-1 $QUICK_BOOT transparent_hugepage=never \
-                 $OPTIONS KERNEL=$KERNEL MACHINE=$MACHINE CPU=$CPU -- $*")
+        -append "console=$console loglevel=5 panic=-1 $QUICK_BOOT $SHORT_TURNS $OPTIONS \
+                 transparent_hugepage=never KERNEL=$KERNEL MACHINE=$MACHINE CPU=$CPU -- $*")
 }
 
 # Leaves the guest's evidence in $FOLDER.

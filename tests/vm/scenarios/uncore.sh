@@ -2,7 +2,9 @@
 # One tenant at steady rates. The uncore also sees pfbpf start, which must not be in the recording.
 
 act() {
-    profile batch demand=5 rfo=7 prefetch=40 parallel=6 cxl_percent=20 remote_percent=35
+    traits='demand=5 rfo=7 prefetch=40 parallel=6 cxl_percent=20 remote_percent=35'
+    profile batch "$traits"
+    profile other "$traits" slower=5
     tenant batch 1
     behave batch
     start_recording live
@@ -15,7 +17,7 @@ act() {
 judge() {
     report live
     expect "pfbpf counts every kind of unit that the mock has on this kernel" \
-        '[$live.units[].name] | unique' "$(units)"
+        '[$live.units[].name | sub("_(mem)?[0-9.]+$"; "")] | unique' "$(units)"
     # A clock or a count of busy cycles is a mean over the boxes, and the ledger has their sum.
     expect_near "their counts match the ledger" 3 '
         [$before, $after | [.profiles[] | by_signal($events)]] as [$early, $late]
