@@ -16,6 +16,7 @@ static char socket_leaders[32];
 struct slots {
     struct perf_event *events[MOCK_SLOTS];
     int count;
+    bool is_adding_group;
 };
 
 struct folder {
@@ -269,11 +270,35 @@ static void mock_del(struct perf_event *event, int flags)
     struct slots *slots = &box_of(event)->slots[smp_processor_id()];
     int kept = 0;
 
+    /* The rest of its group found no room, so perf says that it never ran. */
+    if (slots->is_adding_group)
+        event->hw.state = PERF_HES_STOPPED;
     mock_stop(event, PERF_EF_UPDATE);
     for (int i = 0; i < slots->count; i++)
         if (slots->events[i] != event)
             slots->events[kept++] = slots->events[i];
     slots->count = kept;
+}
+
+static void set_adding_group(struct pmu *pmu, bool is_adding)
+{
+    container_of(pmu, struct box, pmu)->slots[smp_processor_id()].is_adding_group = is_adding;
+}
+
+static void mock_start_txn(struct pmu *pmu, unsigned int flags)
+{
+    set_adding_group(pmu, flags & PERF_PMU_TXN_ADD);
+}
+
+static int mock_commit_txn(struct pmu *pmu)
+{
+    set_adding_group(pmu, false);
+    return 0;
+}
+
+static void mock_cancel_txn(struct pmu *pmu)
+{
+    set_adding_group(pmu, false);
 }
 
 static void mock_disable(struct pmu *pmu)
@@ -385,6 +410,9 @@ static int register_box(const struct mock_unit *unit, int index)
         .capabilities = unit->kind == MOCK_CORE ? 0 : PERF_PMU_CAP_NO_EXCLUDE,
         .pmu_disable = unit->kind == MOCK_CORE ? mock_disable : NULL,
         .pmu_enable = unit->kind == MOCK_CORE ? mock_enable : NULL,
+        .start_txn = mock_start_txn,
+        .commit_txn = mock_commit_txn,
+        .cancel_txn = mock_cancel_txn,
         .event_init = mock_event_init,
         .add = mock_add,
         .del = mock_del,

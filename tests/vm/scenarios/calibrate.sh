@@ -1,5 +1,6 @@
 # shellcheck shell=dash disable=SC2016
 # The mock counts about one miss for each access that calibrate makes, on the node that it reads.
+# It also counts while calibrate reads the uncore, which with --quick would be most of the time.
 # Two CXL events are wrong, as an inferred encoding may be: one is dead, and one also counts DRAM.
 
 act() {
@@ -8,7 +9,7 @@ act() {
     mock rate OCR.DEMAND_RFO.CXL_MEM node1 0
     mock rate OCR.READS_TO_CORE.CXL_MEM node0 70000
     mock follow
-    pfbpf calibrate --quick --size 32M "$NODE_TIER" -o calibration.json
+    pfbpf calibrate --size 32M "$NODE_TIER" -o calibration.json
     start_recording live --calibration calibration.json
     sleep 1
     stop_watcher
