@@ -8,9 +8,9 @@ interrupts() {
 # Loading any BPF program patches the kernel's text on all CPUs, so count only once pfbpf runs.
 count_interrupts() {
     local before
-    sleep 0.5
+    sleep 2
     before=$(interrupts)
-    sleep 3
+    sleep 2
     echo $(($(interrupts) - before)) >"$1.json"
 }
 
@@ -18,7 +18,6 @@ act() {
     tenant realtime 1
     tenant ordinary 0 -s
     resume realtime ordinary
-    sleep 2
     count_interrupts alone
     start_recording live -I 200 --exclude-cpus isolated
     count_interrupts excluded
