@@ -32,7 +32,7 @@ void pf_grouper_free(struct pf_grouper *grouper);
  * A pf_sum_map_fn, whose context is the grouper: a cgroup's group, or a task with that group as its
  * parent. The result is borrowed until the next pf_grouper_apply, and is never NULL.
  */
-struct pf_entity *pf_grouper_map(struct pf_entity *entity, void *grouper);
+struct pf_entity *pf_grouper_map(struct pf_entity *entity, void *context);
 
 /* A regrouped copy, which the caller frees. NULL when out of memory. */
 struct pf_snapshot *pf_grouper_apply(struct pf_grouper *grouper,

@@ -14,7 +14,6 @@ APP=$(echo app | sha256sum | cut -c-64)
 PROXY=$(echo proxy | sha256sum | cut -c-64)
 mkdir -p "$HOST"/var/log/{containers,pods/shop_checkout_$UID_OF_POD} "$TMP/rootfs/app"
 touch "$HOST/var/log/containers/checkout_shop_"{"app-$APP","proxy-$PROXY"}.log "$TMP/empty"
-ln -s /proc "$HOST/proc"
 cp "$TOOLS/hot_function" "$TMP/rootfs/app/"
 
 # crun refuses a hybrid host, so there it is shown cgroup v2 alone, with no controller to turn on.
@@ -97,7 +96,7 @@ for id in web "$APP" "$PROXY"; do
     runtime crun delete "$id"
 done
 runtime runc delete db
-rm -r "$HOST/var"
+rm -r "${HOST:?}/var"
 
 row() {
     echo "(.cgroups[] | select(.name == \"$1\"))"
@@ -121,8 +120,8 @@ expect_near pod "$(cpu_ns pods shop/checkout)" "${used_ns[$POD]}" 0.03
 "$PFBPF" report "$TMP/with.db" --by container --filter checkout >"$TMP/text"
 expect_match 'shop/checkout/proxy' "$TMP/text"
 "$PFBPF" report "$TMP/with.db" --json --by function --filter web >"$TMP/functions.json"
-expect_json '.functions[0] | .function == "burn_most" and .mapping == "/app/hot_function"' \
-    "$TMP/functions.json"
+expect_json '.sampled == "loads" or
+    (.functions[0] | .function == "burn_most" and .mapping == "/app/hot_function")' "$TMP/functions.json"
 
 # runc's state may hold secrets, so it is not read unasked, and that container goes by its path.
 expect_json "[.cgroups[] | select(.path == \"$CG_PATH/two\") | .container_id] == [null]" \

@@ -55,7 +55,7 @@ posing=(--define-event demand_dram=page-faults)
 expect_exit 0 "wrote $file" "$PFBPF" calibrate --quick "${posing[@]}" -o "$file"
 expect_match '^FAILED +demand_dram \(page-faults\): it counted 0\.00' "$TMP/stdout"
 expect_json '.memory[0] | .tier == "dram" and .latency_ns > 20 and .bytes_per_s > 0' "$file"
-expect_no_match "\"$(hostname)\"" "$file"
+expect_no_match "\"$(uname -n)\"" "$file"
 
 expect_exit 0 '' "$PFBPF" doctor --json "${posing[@]}" --calibration "$file"
 expect_json '.missing_signals.demand_dram | test("failed the self-test")' "$TMP/stdout"

@@ -64,7 +64,7 @@ samples=$(awk '{ sum += $NF } END { print sum }' "$TMP/folded")
 
 # Each of these processes has stacks of its own: more in one interval than a small host's map holds.
 mkdir "$CG/many"
-record many --sample=2000 --budget off -I 600000 -- "$WORKLOAD" forks 6000 "$CG/many"
+record many --sample=2000 --budget off -I 600000 -- "$WORKLOAD" forks 9000 "$CG/many"
 "$PFBPF" report "$TMP/many.db" --folded --filter "$CG_PATH/many" >"$TMP/folded"
 echo "samples of many processes: $(awk '{ sum += $NF } END { print sum }' "$TMP/folded")"
 expect_no_match '\(other\)' "$TMP/folded"

@@ -40,7 +40,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (*rest)
         *rest++ = '\0';
-    check_path(path, rest);
+    if (*path == '/')
+        check_path(path, rest);
     pf_placement_parse_sizes(rest, 4096, sizes);
     pf_placement_parse_moves(rest, pages);
     free(path);

@@ -1,28 +1,25 @@
-/* --events and --define-event, planned for a CPU with no PMU in sysfs. */
-#include "user/pmu/models/table.h"
-#include "user/pmu/wishes.h"
+/* One event, as --events, --define-event and perf's output spell it. */
+#include "user/pmu/spec.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const struct pf_pmus pmus = {.root = "/nonexistent"};
     char *text = strndup((const char *)data, size);
-    const struct pf_plan_request requests[] = {
-        {.events = text},
-        {.events = "cycles", .definitions = (const char *const *)&text, .definition_count = 1},
-    };
+    struct pf_error error = {""};
+    struct pf_event_spec spec;
 
-    for (size_t i = 0; text && i < 2; i++) {
-        struct pf_wishes wishes = {0};
-        struct pf_error error = {""};
+    if (!text)
+        return 0;
+    int status = pf_spec_parse(text, &spec, &error);
 
-        if (pf_wishes_gather(&requests[i], pf_models_sapphire, &pmus, &wishes, &error) &&
-            !*error.text)
-            abort();
-        free(wishes.items);
-    }
+    /* The parts become paths in sysfs, and an event is always like itself. */
+    if (status ? !*error.text
+               : strchr(spec.pmu, '/') || strstr(spec.name, "..") ||
+                     !pf_pmu_is_of(spec.pmu, spec.pmu) ||
+                     (!*spec.name && !pf_spec_same_encoding(&spec, &spec, size % 2)))
+        abort();
     free(text);
     return 0;
 }

@@ -4,6 +4,7 @@
 #include "user/collect/sample_event.h"
 #include "user/collect/sample_facts.h"
 #include "user/collect/sample_rules.h"
+#include "user/collect/skeleton.h"
 #include "user/units.h"
 
 #include "sample.skel.h"
@@ -60,15 +61,13 @@ static int on_notice(void *context, void *data, size_t size)
     return 0;
 }
 
-static int load(struct pf_sampler *sampler, struct pf_hierarchy_choice hierarchy, bool of_loads)
+/* The object may be NULL, as when it could not be opened. */
+static int load(struct sample_bpf *object, struct pf_hierarchy_choice hierarchy, bool of_loads)
 {
     int entries = libbpf_num_possible_cpus() * ENTRIES_PER_CPU;
-    struct sample_bpf *object;
 
-    sample_bpf__destroy(sampler->object);
-    sampler->object = object = sample_bpf__open();
     if (!object)
-        return -errno;
+        return -ENOMEM;
     if (entries < MIN_ENTRIES || entries > MAX_ENTRIES)
         entries = entries < MIN_ENTRIES ? MIN_ENTRIES : MAX_ENTRIES;
     object->rodata->hierarchy = hierarchy;
@@ -97,9 +96,12 @@ static int choose_event(struct pf_sampler *sampler, struct pf_hierarchy_choice h
         int cpu = pf_cpuset_next(&events[i].cpus, -1);
         struct pf_sample_fds fds;
 
-        status = i > 0 && events[i].of_loads == events[i - 1].of_loads
-                     ? 0
-                     : load(sampler, hierarchy, events[i].of_loads);
+        status = 0;
+        if (i == 0 || events[i].of_loads != events[i - 1].of_loads) {
+            sample_bpf__destroy(sampler->object);
+            sampler->object = sample_bpf__open_opts(NULL);
+            status = load(sampler->object, hierarchy, events[i].of_loads);
+        }
         if (status && !events[i].of_loads)
             return pf_fail(error, EIO, "cannot load the sampling program: %s; run without --sample",
                            strerror(-status));

@@ -214,12 +214,11 @@ static int index_rows(struct delivery *delivery)
     for (size_t i = 0; i < cgroups->count; i++)
         if (pf_index_put(&delivery->cgroups, cgroups->rows[i]->entity, i))
             return -ENOMEM;
-    if (!tasks->count)
-        return 0;
-    delivery->tasks = calloc(tasks->count, sizeof(*delivery->tasks));
+    delivery->tasks = calloc(tasks->count + 1, sizeof(*delivery->tasks));
     if (!delivery->tasks)
         return -ENOMEM;
-    memcpy(delivery->tasks, tasks->rows, tasks->count * sizeof(*delivery->tasks));
+    for (size_t i = 0; i < tasks->count; i++)
+        delivery->tasks[i] = tasks->rows[i];
     qsort(delivery->tasks, tasks->count, sizeof(*delivery->tasks), compare_tasks);
     return 0;
 }

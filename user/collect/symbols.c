@@ -167,8 +167,11 @@ static int open_process(const struct pf_symbols *symbols, const struct pf_progra
     char path[32];
     int process;
 
-    snprintf(path, sizeof(path), "proc/%u", program->pid);
-    process = openat(symbols->root, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    snprintf(path, sizeof(path), "/proc/%u", program->pid);
+    process = openat(symbols->root, path + 1, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    /* A container may share the host's pids without having its /proc below the host's root. */
+    if (process < 0)
+        process = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (process >= 0 && read_stack_start(process) != program->stack_start) {
         close(process);
         return -1;

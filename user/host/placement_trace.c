@@ -1,5 +1,7 @@
 #include "user/host/placement_trace.h"
 
+#include "user/collect/skeleton.h"
+
 #include "migrate.skel.h"
 
 #include <bpf/bpf.h>

@@ -194,7 +194,7 @@ int pf_sysfs_list(struct pf_listing *listing, const char *pattern, const char *p
 
 void pf_listing_free(struct pf_listing *listing)
 {
-    for (size_t i = 0; i < listing->count; i++)
+    for (size_t i = 0; listing->names && i < listing->count; i++)
         free(listing->names[i]);
     free((void *)listing->names);
     *listing = (struct pf_listing){0};

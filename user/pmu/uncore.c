@@ -112,11 +112,12 @@ static int open_site(struct pf_uncore *uncore, const struct pf_unit_plan *unit,
                      const struct pf_site *site, size_t first_row, struct pf_schema *schema)
 {
     struct tap tap = {.row = first_row};
-    int status = site->rank == 0 ? add_row(uncore, unit, site, schema) : 0;
 
-    while (!status && (uncore->rows[tap.row].entity->group != site->socket ||
-                       uncore->rows[tap.row].entity->id != site->cluster))
+    while (tap.row < uncore->row_count && (uncore->rows[tap.row].entity->group != site->socket ||
+                                           uncore->rows[tap.row].entity->id != site->cluster))
         tap.row++;
+    int status = tap.row == uncore->row_count ? add_row(uncore, unit, site, schema) : 0;
+
     for (size_t g = 0; g < unit->plan.group_count && !status; g++) {
         if (pf_site_counts_group(site, unit, g))
             status = open_group(uncore, unit->plan.groups[g], site, tap, schema);
