@@ -1,5 +1,5 @@
 # shellcheck shell=dash disable=SC2016
-# Two tenants switch so often that reading the counters each time would exceed the default budget.
+# Two tenants switch so often that reading the counters each time would exceed the budget.
 
 act() {
     profile web demand=3 rfo=1 prefetch=2 cxl_percent=55 remote_percent=15
@@ -8,7 +8,7 @@ act() {
         tenant $name 1 -s
         behave $name
     done
-    start_recording live --profile minimal
+    start_recording live --profile minimal --budget 0.4%
     run_for 6 web cron
     stop_watcher
     save_ledger

@@ -15,6 +15,8 @@ run_loops() {
 }
 
 act() {
+    # QEMU's counter also sees what its other CPUs execute, so everything runs on one.
+    taskset -p 2 $$
     tenant short 1 -i 1000000000
     tenant long 1 -i 2000000000
     start_recording plain
