@@ -17,12 +17,12 @@ BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpfto
 export CC CLANG PKG_CONFIG CHART_JS BPFTOOL ONLY
 
 PACKAGES := user/dist/packages
-LIBRARIES := libbpf libelf zlib ncursesw sqlite3 jansson inih libmicrohttpd
+LIBRARIES := libbpf libelf zlib ncursesw sqlite3 jansson inih
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat=2 -Wno-format-nonliteral -Wno-format-truncation -Wvla $(WERROR)
 COMMON := -std=gnu11 -D_GNU_SOURCE -ffunction-sections -fdata-sections -iquote . -isystem $(BUILD)/bpf \
 	-DPF_VERSION='"$(VERSION)"' -DPF_CHART_JS='"$(CHART_JS)"' \
-	$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) libcurl 2>/dev/null))
+	$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) libcurl libmicrohttpd 2>/dev/null))
 LIBS := -Wl,--as-needed,--gc-sections $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -lm -pthread
 ifdef STATIC_LIBBPF
 LIBS := $(patsubst -lbpf,-l:libbpf.a,$(LIBS))

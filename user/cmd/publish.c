@@ -139,6 +139,8 @@ static int prepare_server(void *context, struct pf_error *error)
     struct work *work = context;
     int status = pf_address_parse(work->publisher->options->listen, &work->address, error);
 
+    if (status == 0)
+        status = pf_server_load(error);
     work->socket_fd = status < 0 ? status : pf_server_listen(&work->address, error);
     return work->socket_fd < 0 ? work->socket_fd : 0;
 }

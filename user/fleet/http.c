@@ -19,12 +19,11 @@ enum {
     CONNECT_TIMEOUT_S = 5
 };
 
-#define FUNCTIONS(X)                                                                               \
-    X(easy_init)                                                                                   \
-    X(easy_setopt)                                                                                 \
-    X(easy_perform)                                                                                \
-    X(easy_getinfo) X(easy_cleanup) X(easy_escape) X(easy_strerror) X(slist_append)                \
-        X(slist_free_all) X(free)
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(easy_init) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_cleanup) X(easy_escape) \
+    X(easy_strerror) X(slist_append) X(slist_free_all) X(free)
+/* clang-format on */
 
 static struct {
 #define DECLARE(name) __typeof__(curl_##name) *(name);

@@ -3,11 +3,13 @@
 #include "user/fleet/formats.h"
 #include "user/units.h"
 
+#include <dlfcn.h>
 #include <microhttpd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#define LIBRARY "libmicrohttpd.so.12"
 #define TEXT "text/plain; charset=utf-8"
 #define EXPOSITION "text/plain; version=0.0.4; charset=utf-8"
 #define GRACE_NS (10 * PF_NS_PER_S)
@@ -17,6 +19,19 @@ enum {
     IDLE_SECONDS = 10,
     MOST_PORT = 65535
 };
+
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(add_response_header) X(create_response_from_buffer) X(destroy_response) \
+    X(get_daemon_info) X(get_timeout) X(queue_response) X(run) X(start_daemon) X(stop_daemon)
+/* clang-format on */
+
+/* Linked in, the library and its TLS would cost every recorder 3 MB. */
+static struct {
+#define DECLARE(name) __typeof__(MHD_##name) *(name);
+    FUNCTIONS(DECLARE)
+#undef DECLARE
+} mhd;
 
 struct server {
     struct pf_follower *follower;
@@ -42,6 +57,18 @@ int pf_address_parse(const char *text, struct pf_address *address, struct pf_err
     else
         snprintf(address->host, sizeof(address->host), "127.0.0.1");
     return 0;
+}
+
+int pf_server_load(struct pf_error *error)
+{
+    void *library = dlopen(LIBRARY, RTLD_NOW);
+    bool whole = library != NULL;
+
+#define LOAD(name) whole = whole && (mhd.name = dlsym(library, "MHD_" #name));
+    FUNCTIONS(LOAD)
+#undef LOAD
+    return whole ? 0
+                 : pf_fail(error, ENOENT, "install libmicrohttpd (libmicrohttpd12): %s", dlerror());
 }
 
 static int bind_to(const struct addrinfo *found, struct pf_address *address)
@@ -87,17 +114,17 @@ int pf_server_listen(struct pf_address *address, struct pf_error *error)
 static enum MHD_Result reply(struct MHD_Connection *connection, unsigned int code, const char *text)
 {
     struct MHD_Response *response =
-        MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_PERSISTENT);
+        mhd.create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_PERSISTENT);
 
     if (!response)
         return MHD_NO;
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, TEXT);
+    mhd.add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, TEXT);
     if (code == MHD_HTTP_METHOD_NOT_ALLOWED)
-        MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+        mhd.add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
 
-    enum MHD_Result result = MHD_queue_response(connection, code, response);
+    enum MHD_Result result = mhd.queue_response(connection, code, response);
 
-    MHD_destroy_response(response);
+    mhd.destroy_response(response);
     return result;
 }
 
@@ -115,9 +142,9 @@ static struct MHD_Response *make_page(const struct pf_sheet *sheet)
     bool failed = ferror(out);
 
     if (fclose(out) == 0 && !failed)
-        page = MHD_create_response_from_buffer(size, text, MHD_RESPMEM_MUST_FREE);
+        page = mhd.create_response_from_buffer(size, text, MHD_RESPMEM_MUST_FREE);
     if (page)
-        MHD_add_response_header(page, MHD_HTTP_HEADER_CONTENT_TYPE, EXPOSITION);
+        mhd.add_response_header(page, MHD_HTTP_HEADER_CONTENT_TYPE, EXPOSITION);
     else
         free(text);
     return page;
@@ -151,7 +178,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
         return reply(connection, MHD_HTTP_OK, "ok\n");
     if (!server->page)
         server->page = make_page(&server->follower->sheet);
-    return server->page ? MHD_queue_response(connection, MHD_HTTP_OK, server->page) : MHD_NO;
+    return server->page ? mhd.queue_response(connection, MHD_HTTP_OK, server->page) : MHD_NO;
 }
 
 static int drop_page(const struct pf_sheet *sheet, void *context)
@@ -160,7 +187,7 @@ static int drop_page(const struct pf_sheet *sheet, void *context)
 
     (void)sheet;
     if (server->page)
-        MHD_destroy_response(server->page);
+        mhd.destroy_response(server->page);
     server->page = NULL;
     return 0;
 }
@@ -182,7 +209,7 @@ int pf_server_run(int socket_fd, struct pf_follower *follower, int64_t interval_
 {
     struct server server = {.follower = follower};
     struct MHD_Daemon *daemon =
-        MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, &server, MHD_OPTION_LISTEN_SOCKET,
+        mhd.start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, &server, MHD_OPTION_LISTEN_SOCKET,
                          socket_fd, MHD_OPTION_CONNECTION_LIMIT, (unsigned int)MOST_CONNECTIONS,
                          MHD_OPTION_CONNECTION_TIMEOUT, (unsigned int)IDLE_SECONDS, MHD_OPTION_END);
     int status = 0;
@@ -194,11 +221,11 @@ int pf_server_run(int socket_fd, struct pf_follower *follower, int64_t interval_
     while (!follower->ended && (status = catch_up(&server, interval_ns, error)) == 0) {
         MHD_UNSIGNED_LONG_LONG ms;
 
-        MHD_run(daemon);
-        pf_follower_wait(follower, MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
-                         MHD_get_timeout(daemon, &ms) == MHD_YES ? (int)ms : -1);
+        mhd.run(daemon);
+        pf_follower_wait(follower, mhd.get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
+                         mhd.get_timeout(daemon, &ms) == MHD_YES ? (int)ms : -1);
     }
-    MHD_stop_daemon(daemon);
+    mhd.stop_daemon(daemon);
     drop_page(NULL, &server);
     follower->context = NULL;
     return status;

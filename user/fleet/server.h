@@ -14,6 +14,9 @@ struct pf_address {
 /* "PORT", "HOST:PORT" or "[ADDRESS]:PORT". With no host it is loopback. */
 int pf_address_parse(const char *text, struct pf_address *address, struct pf_error *error);
 
+/* Loads libmicrohttpd, which pf_server_run needs. */
+int pf_server_load(struct pf_error *error);
+
 /* Returns a listening socket. If the port is "0", it becomes the one that the kernel chose. */
 int pf_server_listen(struct pf_address *address, struct pf_error *error);
 
