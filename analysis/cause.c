@@ -12,6 +12,9 @@
 /* After this long, a change of its own is its new normal. */
 #define NEW_NORMAL_NS 900e9
 
+/* A shorter calm part of a window hardly moves its mean. */
+#define LEAST_CALM_SHARE 0.05
+
 struct reason {
     enum pf_cause cause;
     struct pf_figure slowdown;
@@ -166,6 +169,40 @@ static struct reason by_far_memory(const struct pf_inquiry *inquiry, size_t inde
                            past ? past->born_ns : PF_NO_TIME};
 }
 
+static struct pf_bout find_bout(const struct pf_inquiry *inquiry, size_t index,
+                                const struct reason *reason)
+{
+    const struct pf_snapshot *window = inquiry->findings->scene.snapshot;
+    const struct pf_past *past = inquiry->subjects[index].past;
+    struct pf_bout bout = {.slowdown = pf_unavailable("no rise in CPI marks it"),
+                           .until_ns = PF_NO_TIME};
+
+    if (!past || reason->since_ns == PF_NO_TIME)
+        return bout;
+
+    const struct pf_trend *trend = &past->cpi.trend;
+    bool on_cpu = reason->cause != PF_CAUSE_RUN_QUEUE && reason->cause != PF_CAUSE_THROTTLED;
+    bool is_marked = on_cpu && pf_inquiry_before(inquiry, &past->cpi) &&
+                     fabs((double)trend->since_ns - (double)reason->since_ns) <=
+                         2 * inquiry->analyzer->interval_ns;
+    double begin_ns = (double)later(window->begin_ns, past->born_ns),
+           end_ns = (double)window->end_ns;
+    double calm_ns = pf_max((double)reason->since_ns - begin_ns, 0);
+
+    if (is_marked && !trend->raised) {
+        bout.until_ns = trend->high_ns;
+        calm_ns += end_ns - (double)trend->high_ns;
+    }
+    bout.is_partial = calm_ns > LEAST_CALM_SHARE * (end_ns - begin_ns);
+
+    double rise =
+        past->cpi.before[PF_TRAIT_COUNT + PF_TRAIT_CPI] / past->cpi.before[PF_TRAIT_CPI] - 1;
+
+    if (is_marked && rise > reason->slowdown.value)
+        bout.slowdown = pf_estimated(rise, "its CPI against its baseline");
+    return bout;
+}
+
 void pf_cause_find(const struct pf_inquiry *inquiry, size_t index)
 {
     struct pf_tenant *tenant = &inquiry->findings->tenants[index];
@@ -188,4 +225,5 @@ void pf_cause_find(const struct pf_inquiry *inquiry, size_t index)
     tenant->slowdown = best.slowdown;
     tenant->stage = best.stage;
     tenant->since_ns = best.since_ns;
+    tenant->bout = find_bout(inquiry, index, &best);
 }

@@ -172,6 +172,27 @@ static int64_t arrival(const struct pf_inquiry *inquiry, size_t victim, enum pf_
     return pf_inquiry_onset(inquiry, &past->loads[tier].trend);
 }
 
+/*
+ * Near the peak, a culprit can ask for much more and get only a little more, which shows no onset.
+ * If nobody else has one, and most of its harm came with a rise in delay, that rise is its onset.
+ */
+static void date_by_delay(const struct pf_inquiry *inquiry, size_t victim,
+                          struct pf_charges *charges)
+{
+    const struct pf_subject *subject = &inquiry->subjects[victim];
+    const float *before = subject->past ? pf_inquiry_before(inquiry, &subject->past->delay) : NULL;
+    struct pf_charge *chief = NULL;
+
+    for (size_t i = 0; before && i < charges->count; i++) {
+        if (charges->items[i].pair.since_ns != PF_NO_TIME)
+            return;
+        if (!chief || charges->items[i].saved > chief->saved)
+            chief = &charges->items[i];
+    }
+    if (chief && 1 - before[PF_TRAIT_CPI] / subject->traits[PF_TRAIT_CPI] > chief->saved / 2)
+        chief->pair.since_ns = subject->past->delay.trend.since_ns;
+}
+
 void pf_contention_charge(const struct pf_inquiry *inquiry, size_t victim,
                           struct pf_charges *charges)
 {
@@ -207,4 +228,5 @@ void pf_contention_charge(const struct pf_inquiry *inquiry, size_t victim,
         if (charge->pair.since_ns == PF_NO_TIME)
             charge->pair.since_ns = arrival(inquiry, victim, scene->pools[route->pool].tier);
     }
+    date_by_delay(inquiry, victim, charges);
 }

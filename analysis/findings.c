@@ -134,13 +134,14 @@ static int compare_pairs(const void *a, const void *b)
 }
 
 /* Culprits at one queue each get the blame for much the same wait, so their harms do not add. */
-static double total_slowdown(struct pf_inquiry *inquiry, size_t victim, const struct pf_pair *pairs)
+static double total_slowdown(struct pf_inquiry *inquiry, size_t victim, const struct pf_pair *pairs,
+                             size_t count)
 {
     const struct pf_findings *findings = inquiry->findings;
     struct pf_tenant *tenant = &findings->tenants[victim];
     double queued = 0, worst = 0, time = 1;
 
-    for (size_t i = 0; i < tenant->pair_count; i++) {
+    for (size_t i = 0; i < count; i++) {
         double saved = 1 - 1 / (1 + pairs[i].slowdown.value);
 
         if (pairs[i].stage == PF_STAGE_LLC || pairs[i].stage == PF_STAGE_CORE) {
@@ -187,13 +188,14 @@ static int list_pairs(struct pf_inquiry *inquiry, size_t victim, struct pf_charg
         struct pf_pair *pairs = &findings->pairs[first];
 
         qsort(pairs, tenant->pair_count, sizeof(*pairs), compare_pairs);
-        *total = pf_with_value(pairs->slowdown, total_slowdown(inquiry, victim, pairs));
+        *total = pf_with_value(pairs->slowdown,
+                               total_slowdown(inquiry, victim, pairs, tenant->pair_count));
     } else if (pf_entity_is_catch_all(tenant->row->entity)) {
         *total = pf_unavailable("the row is many tenants or none");
     } else {
         *total = findings->blind_reason
                      ? pf_unavailable(findings->blind_reason)
-                     : pf_with_value(basis, total_slowdown(inquiry, victim, NULL));
+                     : pf_with_value(basis, total_slowdown(inquiry, victim, NULL, 0));
     }
     return 0;
 }

@@ -73,6 +73,13 @@ struct pf_pair {
     struct pf_evidence evidence;
 };
 
+/* Where a slowdown fills only part of the window, the window's mean understates it. */
+struct pf_bout {
+    bool is_partial;
+    struct pf_figure slowdown; /* its CPI while it lasted, against that before; or unavailable */
+    int64_t until_ns;          /* or PF_NO_TIME if it goes on, or is not known to have ended */
+};
+
 struct pf_tenant {
     const struct pf_row *row;
     struct pf_figure metrics[PF_METRIC_COUNT];
@@ -83,6 +90,7 @@ struct pf_tenant {
     struct pf_figure slowdown; /* 0 with PF_CAUSE_NONE; unavailable if nothing could tell */
     enum pf_stage stage;
     int64_t since_ns;
+    struct pf_bout bout;
 
     const struct pf_pair *pairs; /* in which it is the victim, the worst first */
     size_t pair_count;

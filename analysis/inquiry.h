@@ -75,6 +75,6 @@ void pf_siblings_charge(const struct pf_inquiry *inquiry, size_t victim,
                         struct pf_charges *charges);
 
 /* cause.c: the main reason that a tenant is slow, once its pairs are known. */
-void pf_cause_find(const struct pf_inquiry *inquiry, size_t tenant);
+void pf_cause_find(const struct pf_inquiry *inquiry, size_t index);
 
 #endif

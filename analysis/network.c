@@ -21,15 +21,14 @@ struct pf_gallery {
 /* Takes a reference to the gallery, which may be NULL for lack of memory. */
 static int start(struct pf_network *network, struct pf_gallery *gallery, size_t count)
 {
-    if (gallery)
-        gallery->references++;
+    if (!gallery)
+        return -ENOMEM;
+    gallery->references++;
     pf_network_clear(network);
     network->gallery = gallery;
     network->members = malloc((count + 1) * sizeof(*network->members));
-    if (!gallery || !network->members) {
-        pf_network_clear(network);
+    if (!network->members)
         return -ENOMEM;
-    }
     network->portraits = gallery->portraits;
     network->count = count;
     return 0;

@@ -4,7 +4,7 @@
 #include "analysis/physics.h"
 
 /*
- * Two constants are fitted, with PF_LLC_NS, to 56 workloads on two tiers (docs/accuracy.md).
+ * Three constants are fitted, with PF_LLC_NS, to 56 workloads on two tiers (docs/accuracy.md).
  *
  * A core with several misses in flight finds still more as each takes longer, so its stalls grow
  * more slowly than latency: the exponent is 1 / (1 + OVERLAP_GAIN x (parallelism - 1)).

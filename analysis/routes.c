@@ -117,7 +117,7 @@ static bool far_node_shares(const struct pf_scene *scene, const struct pf_row *r
 static void add_tier(const struct pf_scene *scene, const struct pf_row *row, enum pf_tier tier,
                      struct pf_route whole, struct pf_routes *routes)
 {
-    double shares[PF_MAX_FAR_NODES];
+    double shares[PF_MAX_FAR_NODES] = {0};
     bool known = tier == PF_TIER_DRAM     ? pf_socket_shares(scene, row, shares)
                  : tier == PF_TIER_REMOTE ? remote_shares(scene, row, shares)
                                           : far_node_shares(scene, row, shares);

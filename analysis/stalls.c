@@ -5,7 +5,7 @@
 #include "analysis/latency.h"
 #include "analysis/paths.h"
 
-/* Nine in ten of the recorded runs lie within these of the estimate (docs/accuracy.md). */
+/* Five in six or more of the recorded runs lie within these of the estimate (docs/accuracy.md). */
 #define RANGE_SHARE 0.25
 #define RANGE_POINTS 0.03
 

@@ -99,7 +99,10 @@ int main(int argc, char **argv)
         pf_snapshot_free(snapshot);
     }
     qsort(times_ns + END_S - TIMED, TIMED, sizeof(*times_ns), compare_times);
-    printf("%.2f\n", (double)times_ns[END_S - TIMED / 2 - 1] / 1e6);
+
+    int64_t median_ns = times_ns[END_S - TIMED / 2 - 1];
+
+    printf("%.2f\n", (double)median_ns / 1e6);
     for (size_t i = 0; i < tenants; i++)
         pf_entity_unref(entities[i]);
     free(entities);

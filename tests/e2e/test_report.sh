@@ -49,6 +49,8 @@ echo "windows"
 cp "$TMP/out" "$TMP/late.json"
 run report "$HOST" --begin 2026-01-31T14:00:24Z --end +1h --json
 cmp "$TMP/out" "$TMP/late.json"
+run report "$HOST" --details 0
+says "app is 9.% slower since 14:00:20Z \(3.% over the whole window\), waiting on CXL n2"
 run report "$HOST" --end +19s --json
 holds '.interference == [] and .window.duration_s == 19'
 expect_exit 1 "holds nothing at that time: it runs for 44s from 2026-01-31" "$PFBPF" report "$HOST" --begin +50s
@@ -91,6 +93,8 @@ expect_exit 2 "takes cgroup, container or pod" "$PFBPF" explain "$HOST" --by tas
 
 echo "explain points to trouble that is over"
 "$PFBPF" demo recurring --duration 55s -o "$TMP/over.pfdb" 2>/dev/null
+run report "$TMP/over.pfdb" --details 0
+says "app was 9.% slower from [0-9:]+Z to [0-9:]+Z \(2.% over the whole window\)"
 run explain "$TMP/over.pfdb"
 says "At its worst, neighbours slowed shop/checkout/app .* add --end \+[0-9]+s"
 run explain "$TMP/over.pfdb" --end "$(grep -oE '\+[0-9]+s' "$TMP/words")"

@@ -62,7 +62,10 @@ struct pf_sentence pf_evidence_words(const struct pf_findings *findings, const s
     if (pair->since_ns == PF_NO_TIME)
         pf_sentence_add(&words, "and has from the start.");
     else
-        pf_sentence_add(&words, "since %s.", pf_format_clock(host, pair->since_ns).text);
+        pf_sentence_add(&words, "%s %s.",
+                        pair->victim->bout.is_partial ? "over the whole window. It began at"
+                                                      : "since",
+                        pf_format_clock(host, pair->since_ns).text);
     if (pair->stage == PF_STAGE_LLC)
         add_llc_evidence(&words, pair);
     else if (pair->stage >= PF_STAGE_DRAM && pair->stage <= PF_STAGE_CXL)

@@ -60,18 +60,45 @@ struct pf_sentence pf_advice_words(const struct pf_advice *advice, const struct 
     return words;
 }
 
+static void write_size(struct pf_sentence *words, const struct pf_host *host,
+                       const struct pf_tenant *tenant)
+{
+    const struct pf_bout *bout = &tenant->bout;
+    struct pf_name name = pf_tenant_name(tenant);
+    struct pf_short_text mean = pf_format_value(tenant->slowdown.value, PF_UNIT_FRACTION);
+
+    if (tenant->cause == PF_CAUSE_FAR_MEMORY) {
+        pf_sentence_add(words, "%s is %s slower than on local DRAM", name.text, mean.text);
+        return;
+    }
+    if (tenant->since_ns == PF_NO_TIME) {
+        pf_sentence_add(words, "%s is %s slower", name.text, mean.text);
+        return;
+    }
+
+    struct pf_short_text since = pf_format_clock(host, tenant->since_ns);
+
+    if (!bout->is_partial)
+        pf_sentence_add(words, "%s is %s slower since %s", name.text, mean.text, since.text);
+    else if (!pf_known(bout->slowdown))
+        pf_sentence_add(words, "%s is %s slower over the whole window (it began at %s)", name.text,
+                        mean.text, since.text);
+    else if (bout->until_ns == PF_NO_TIME)
+        pf_sentence_add(words, "%s is %s slower since %s (%s over the whole window)", name.text,
+                        PF_PERCENT(bout->slowdown.value), since.text, mean.text);
+    else
+        pf_sentence_add(words, "%s was %s slower from %s to %s (%s over the whole window)",
+                        name.text, PF_PERCENT(bout->slowdown.value), since.text,
+                        pf_format_clock(host, bout->until_ns).text, mean.text);
+}
+
 static void write_headline(struct pf_sentence *words, const struct pf_host *host,
                            const struct pf_tenant *tenant)
 {
     bool by_neighbour = pf_tenant_has_culprit(tenant);
     int32_t node = by_neighbour && tenant->pairs->stage == tenant->stage ? tenant->pairs->node : -1;
 
-    pf_sentence_add(words, "%s is %s slower", pf_tenant_name(tenant).text,
-                    PF_PERCENT(tenant->slowdown.value));
-    if (tenant->cause == PF_CAUSE_FAR_MEMORY)
-        pf_sentence_add(words, " than on local DRAM");
-    else if (tenant->since_ns != PF_NO_TIME)
-        pf_sentence_add(words, " since %s", pf_format_clock(host, tenant->since_ns).text);
+    write_size(words, host, tenant);
     if (tenant->cause == PF_CAUSE_RUN_QUEUE)
         pf_sentence_add(words, ", waiting for a CPU");
     else if (tenant->cause == PF_CAUSE_THROTTLED)

@@ -97,6 +97,22 @@ static void test_a_culprit_that_idled_with_no_counts_has_an_onset(void **state)
     assert_int_equal(assert_blamed(rig, service, scan, PF_STAGE_CXL)->since_ns, ONSET_NS);
 }
 
+static void test_a_culprit_that_grows_into_the_peak_has_an_onset(void **state)
+{
+    struct rig *rig = *state;
+    struct rig_job *service = rig_add_service(rig, "/service", 1);
+    struct rig_job *scan = rig_add_scan(rig, "/scan", 5, 1);
+
+    rig_play(rig, 10);
+
+    double before = rig_tenant(rig, scan)->metrics[PF_METRIC_CXL_BANDWIDTH].value;
+
+    scan->cpus = 14;
+    rig_play(rig, 3);
+    assert_true(rig_tenant(rig, scan)->metrics[PF_METRIC_CXL_BANDWIDTH].value < 1.5 * before);
+    assert_int_equal(assert_blamed(rig, service, scan, PF_STAGE_CXL)->since_ns, ONSET_NS);
+}
+
 static void test_writes_count_as_load(void **state)
 {
     struct rig *rig = *state;
@@ -414,6 +430,7 @@ int main(void)
         rig_test(test_a_scan_on_cxl_is_blamed_and_a_bigger_one_on_dram_is_not),
         rig_test(test_contention_from_before_the_start_has_no_onset),
         rig_test(test_a_culprit_that_idled_with_no_counts_has_an_onset),
+        rig_test(test_a_culprit_that_grows_into_the_peak_has_an_onset),
         rig_test(test_writes_count_as_load),
         rig_test(test_a_scan_on_dram_spares_the_other_socket),
         rig_test(test_a_scan_on_one_device_is_not_blamed_for_a_fault_of_the_other),
