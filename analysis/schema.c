@@ -167,17 +167,10 @@ const char *pf_schema_why_missing(const struct pf_schema *schema, enum pf_signal
     const char *text = pf_schema_find_note(schema, pf_signals[signal].name);
 
     /* The kernel's own signals come first in the table, and need no PMU. */
-    if (signal < PF_SIG_CYCLES)
+    if (text || signal < PF_SIG_CYCLES)
         return text;
-
-    bool in_core = pf_signals[signal].scope == PF_SCOPE_CORE;
-    const char *general = pf_schema_find_note(schema, in_core ? PF_TOPIC_CORE : PF_TOPIC_UNCORE);
-
-    /* Where nothing at all is counted, what one model lacks is beside the point. */
-    bool nothing = in_core ? schema->column_of[PF_SIG_CYCLES] < 0
-                           : schema->columns[PF_SCOPE_UNCORE].count == 0;
-
-    return general && (nothing || !text) ? general : text;
+    return pf_schema_find_note(schema, pf_signals[signal].scope == PF_SCOPE_CORE ? PF_TOPIC_CORE
+                                                                                 : PF_TOPIC_UNCORE);
 }
 
 const char *pf_schema_why_idle(const struct pf_schema *schema, enum pf_signal signal)

@@ -136,7 +136,7 @@ static int print_text(const struct pf_report *report, bool functions)
     if (functions)
         pf_heading_print(stdout, "", total);
 
-    int status = functions ? pf_functions_print(stdout, total, report->filter)
+    int status = functions ? pf_functions_print(stdout, total, report->filter, report->limit)
                            : pf_report_print(stdout, report);
 
     if (status == 0) {

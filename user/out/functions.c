@@ -12,8 +12,6 @@
 #include <string.h>
 
 enum {
-    SHOWN_FUNCTIONS = 25,
-    SHOWN_MAPPINGS = 10,
     SHOWN_TENANTS = 10,
     SHOWN_FLOWS = 10
 };
@@ -133,11 +131,12 @@ static void print_table(FILE *out, const struct pf_functions *table, size_t limi
         fputc('\n', out);
     }
     if (table->count > limit)
-        fprintf(out, "%6.1f  in %zu more; --json lists them all\n", 100 * rest,
+        fprintf(out, "%6.1f  in %zu more; --limit 0 lists them all\n", 100 * rest,
                 table->count - limit);
 }
 
-int pf_functions_print(FILE *out, const struct pf_snapshot *snapshot, const char *filter)
+int pf_functions_print(FILE *out, const struct pf_snapshot *snapshot, const char *filter,
+                       size_t limit)
 {
     struct profile profile;
     int status = profile_init(&profile, snapshot, filter);
@@ -149,8 +148,8 @@ int pf_functions_print(FILE *out, const struct pf_snapshot *snapshot, const char
                              "waits on: that takes PEBS or IBS."
                            : "of loads. WAIT% is a share of their latencies, split by the tier "
                              "that served them; the rest was served by caches.");
-        print_table(out, &profile.functions, SHOWN_FUNCTIONS);
-        print_table(out, &profile.mappings, SHOWN_MAPPINGS);
+        print_table(out, &profile.functions, limit ? limit : SIZE_MAX);
+        print_table(out, &profile.mappings, limit ? limit : SIZE_MAX);
     }
     profile_clear(&profile);
     return status;

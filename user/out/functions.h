@@ -10,8 +10,12 @@
 #include <jansson.h>
 #include <stdio.h>
 
-/* The body of `report --by function`, in 80 columns. -ENODATA if no row that passes has stacks. */
-int pf_functions_print(FILE *out, const struct pf_snapshot *snapshot, const char *filter);
+/*
+ * The body of `report --by function`, in 80 columns, with at most `limit` lines in a table, or all
+ * for 0. -ENODATA if no row that passes has stacks.
+ */
+int pf_functions_print(FILE *out, const struct pf_snapshot *snapshot, const char *filter,
+                       size_t limit);
 
 /* The sections on load latency and flows, for any report. Nothing if no load was sampled. */
 int pf_functions_print_loads(FILE *out, const struct pf_snapshot *snapshot, const char *filter);

@@ -63,15 +63,6 @@ static void print_columns(FILE *out, const struct pf_schema *schema, const char 
         pf_prose_print(out, "    ", "%s", line.text);
 }
 
-/* A note on one signal is moot where a more general one is given as the reason for its lack. */
-static bool is_moot(const struct pf_schema *schema, const struct pf_note *note)
-{
-    enum pf_signal signal = pf_signal_find(note->topic);
-    const char *why = signal == PF_SIG_UNKNOWN ? NULL : pf_schema_why_missing(schema, signal);
-
-    return why && schema->column_of[signal] < 0 && strcmp(why, note->text) != 0;
-}
-
 /* Notes that say the same are printed once, where the first of them stands. */
 static void print_note(FILE *out, const struct pf_schema *schema, size_t position)
 {
@@ -83,7 +74,7 @@ static void print_note(FILE *out, const struct pf_schema *schema, size_t positio
         bool is_scope =
             !strcmp(note->topic, PF_TOPIC_CORE) || !strcmp(note->topic, PF_TOPIC_UNCORE);
 
-        if (strcmp(note->text, text) != 0 || is_moot(schema, note))
+        if (strcmp(note->text, text) != 0)
             continue;
         if (i < position)
             return;
@@ -102,10 +93,8 @@ void pf_report_print_health(FILE *out, const struct pf_snapshot *snapshot)
                    schema->host.origin == PF_ORIGIN_SIMULATED ? " The host is simulated." : "");
     if (schema->host.origin == PF_ORIGIN_LIVE)
         print_losses(out, snapshot);
-    for (size_t i = 0; i < schema->note_count; i++) {
-        if (!is_moot(schema, &schema->notes[i]))
-            print_note(out, schema, i);
-    }
+    for (size_t i = 0; i < schema->note_count; i++)
+        print_note(out, schema, i);
     print_columns(out, schema, "Encodings inferred, not published, for this CPU", is_inferred);
     print_columns(out, schema, "Events that are kept, but that no analysis uses", is_unknown);
 }

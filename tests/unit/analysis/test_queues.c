@@ -63,7 +63,6 @@ static void test_with_no_counters_no_queue_is_known(void **state)
 
     RIG_RUN(&run, {PF_SIG_CPU_NS, 1e9});
     assert_int_equal(pf_schema_add_note(run.snapshot->schema, PF_TOPIC_CORE, "there is no PMU"), 0);
-    assert_int_equal(pf_schema_add_note(run.snapshot->schema, "llc_miss_stall_cycles", "moot"), 0);
     pf_scene_init(&run.scene, run.snapshot);
     pf_queues_get(&run.scene, run.row, &queues);
     assert_unavailable(queues.culprit.length, "there is no PMU");

@@ -201,6 +201,11 @@ static char *printed(int (*print)(FILE *, const struct pf_snapshot *, const char
     return text;
 }
 
+static int print_two_functions(FILE *out, const struct pf_snapshot *sampled, const char *filter)
+{
+    return pf_functions_print(out, sampled, filter, 2);
+}
+
 static void test_functions_rank_by_waiting_and_not_by_samples(void **state)
 {
     json_t *report = json_object();
@@ -210,10 +215,11 @@ static void test_functions_rank_by_waiting_and_not_by_samples(void **state)
 
     (void)state;
     add_usual_loads();
-    char *text = printed(pf_functions_print, NULL);
+    char *text = printed(print_two_functions, NULL);
 
     assert_contains(text, "MAPPING\n  70.0      11   10.0      -   60.0  probe ");
     assert_contains(text, "  20.0      40      -      -      -  parse ");
+    assert_contains(text, "  10.0  in 1 more");
     free(text);
     text = printed(pf_functions_print_loads, "etl");
     assert_contains(text, "7    2  region0\n");
