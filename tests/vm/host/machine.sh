@@ -115,7 +115,7 @@ add_disk() {
 # assemble SCENARIO...: fills $FOLDER with what the guest boots from, and `qemu` with its command.
 assemble() {
     local arch=amd64 console=ttyS0 linux
-    qemu=(qemu-system-x86_64 -cpu "$(cpu_identity "$CPU")")
+    qemu=(qemu-system-x86_64 -cpu "$(cpu_identity "$CPU"),+rdrand")
     if [[ $MACHINE == arm ]]; then
         arch=arm64 console=ttyAMA0 qemu=(qemu-system-aarch64)
     fi

@@ -8,10 +8,9 @@ act() {
     tenant batch 1
     behave batch
     start_recording live
-    save_ledger before
     run_for 3 batch
-    save_ledger after
     stop_watcher
+    save_ledger
 }
 
 judge() {
@@ -20,11 +19,12 @@ judge() {
         '[$live.units[].name | sub("_(mem)?[0-9.]+$"; "")] | unique' "$(units)"
     # A clock or a count of busy cycles is a mean over the boxes, and the ledger has their sum.
     expect_near "their counts match the ledger" 3 '
-        [$before, $after | [.profiles[] | by_signal($events)]] as [$early, $late]
+        [$ledger.profiles["batch", "other"] | by_signal($events)] as [$batch, $other]
+        | (($live | cgroup("").counters.cpu_ns) / $ledger.profiles.other.cpu_ns) as $recorded_share
         | $live | (.events[] | select(.scope == "uncore").name) as $signal
         | select($signal | test("_cycles$") | not)
         | {what: $signal, got: ([.units[].counters[$signal]] | add),
-           want: (([$late[][$signal]] | add) - ([$early[][$signal]] | add))}'
+           want: ($batch[$signal] + $other[$signal] * $recorded_share)}'
 }
 
 units() {
