@@ -43,10 +43,3 @@ void pf_follower_wait(struct pf_follower *follower, int fd, int ms)
     if (poll(fds, 2, ms) > 0 && fds[0].revents)
         follower->ended = read(follower->wake_fd, wakes, sizeof(wakes)) <= 0;
 }
-
-void pf_follower_clear(struct pf_follower *follower)
-{
-    pf_sheet_clear(&follower->sheet);
-    pf_ledger_clear(&follower->ledger);
-    pf_steps_clear(&follower->steps);
-}

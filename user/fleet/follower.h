@@ -31,6 +31,4 @@ int pf_follower_flush(struct pf_follower *follower, struct pf_error *error);
 /* Waits for a snapshot, the recorder's end, or `fd` unless it is -1; for ever if `ms` is -1. */
 void pf_follower_wait(struct pf_follower *follower, int fd, int ms);
 
-void pf_follower_clear(struct pf_follower *follower);
-
 #endif

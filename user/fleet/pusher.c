@@ -163,10 +163,3 @@ int pf_pusher_run(struct pf_pusher *pusher, struct pf_follower *follower, struct
     follower->context = NULL;
     return status < 0 ? status : 0;
 }
-
-void pf_pusher_close(struct pf_pusher *pusher)
-{
-    if (pusher->cursor_fd >= 0)
-        close(pusher->cursor_fd);
-    pf_http_free(pusher->http);
-}

@@ -28,6 +28,4 @@ int pf_pusher_resume(struct pf_pusher *pusher, const char *recording, struct pf_
 /* Pushes until the recorder ends. -ETIMEDOUT if steps after `sent_ns` are then still unsent. */
 int pf_pusher_run(struct pf_pusher *pusher, struct pf_follower *follower, struct pf_error *error);
 
-void pf_pusher_close(struct pf_pusher *pusher);
-
 #endif
