@@ -11,14 +11,17 @@ enum {
     KEY_CONFIG = 0x7000
 };
 
-static const struct argp_option config_options[] = {
+static const struct argp_option common_options[] = {
     {"config", KEY_CONFIG, "FILE", 0, "Read options from FILE, as 'option = value' lines", -1},
+    {NULL, 'h', NULL, OPTION_HIDDEN, NULL, 0},
     {0},
 };
 
-/* The file is read before parsing starts, so that the command line can override it. */
-static error_t pass_config(int key, char *argument, struct argp_state *state)
+/* The config file is read before parsing starts, so that the command line can override it. */
+static error_t parse_common(int key, char *argument, struct argp_state *state)
 {
+    if (key == 'h')
+        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
     if (key == KEY_CONFIG && argument != state->input)
         argp_error(state, "give --config once, and spell it out");
     return key == KEY_CONFIG ? 0 : ARGP_ERR_UNKNOWN;
@@ -76,8 +79,8 @@ void pf_args_parse(const struct argp *argp, int argc, char **argv, void *input, 
     static char name[64];
 
     struct inputs inputs = {input, find_config_path(argc, argv)};
-    const struct argp config_argp = {.options = config_options, .parser = pass_config};
-    const struct argp_child children[] = {{.argp = argp}, {.argp = &config_argp}, {0}};
+    const struct argp common_argp = {.options = common_options, .parser = parse_common};
+    const struct argp_child children[] = {{.argp = argp}, {.argp = &common_argp}, {0}};
     const struct argp whole = {.parser = share_inputs, .children = children};
     int count = 0, end = 1;
 

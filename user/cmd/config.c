@@ -3,6 +3,7 @@
 #include "analysis/array.h"
 #include "user/text.h"
 
+#include <ctype.h>
 #include <ini.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -85,13 +86,15 @@ static int add_setting(struct reading *reading, const char *key, const char *val
         return pf_fail(reading->error, EINVAL,
                        "'%s' is not an option of %s; another command's keys go under its [name]",
                        key, reading->command);
-    if (option->arg)
+    /* Where the value is optional, it is a number, so "1" and "0" are values. */
+    if (option->arg && !(option->flags & OPTION_ARG_OPTIONAL && isalpha((unsigned char)*value)))
         return add_word(reading, option, value);
     if (is_one_of(value, (const char *const[]){"true", "yes", "on", "1"}))
         return add_word(reading, option, NULL);
     if (is_one_of(value, (const char *const[]){"false", "no", "off", "0"}))
         return 0;
-    return pf_fail(reading->error, EINVAL, "%s takes true or false, not '%s'", key, value);
+    return pf_fail(reading->error, EINVAL, "%s takes %strue or false, not '%s'", key,
+                   option->arg ? "a number, " : "", value);
 }
 
 static int check_section(const char *section, struct pf_error *error)

@@ -22,7 +22,7 @@ enum {
     OPTION_NO_WHOLE_RUN,
     OPTION_DURATION,
     OPTION_START,
-    OPTION_HOST,
+    OPTION_HOST_NAME,
     OPTION_MAX_SIZE
 };
 
@@ -84,7 +84,7 @@ static int parse_host_option(int key, const char *text, struct pf_import_options
         return pf_parse_duration(text, &import->duration_ns, error);
     case OPTION_START:
         return pf_parse_time(text, now_ns, now_ns, &import->start_ns, error);
-    case OPTION_HOST:
+    case OPTION_HOST_NAME:
         import->host_name = text;
         return 0;
     case OPTION_MAX_SIZE:
@@ -122,7 +122,7 @@ static const struct argp_option option_table[] = {
      "The CPU that was counted: hsx, bdx, skx, clx, icx, spr, emr, gnr, zen4 or zen5. "
      "Raw encodings are understood only with it",
      0},
-    {"tier", OPTION_TIER, "NAME=LATENCY[,BANDWIDTH]", 0,
+    {"tier", OPTION_TIER, "TIER=LATENCY[,BANDWIDTH]", 0,
      "The unloaded latency and peak bandwidth of dram, remote or cxl, as in cxl=350ns,18GB/s", 0},
     {"placement", OPTION_PLACEMENT, "TIER", 0,
      "All memory was on this tier; for files with no count by destination", 0},
@@ -134,7 +134,7 @@ static const struct argp_option option_table[] = {
     {"duration", OPTION_DURATION, "TIME", 0, "How long the run took, for -x or -j without -I", 0},
     {"start", OPTION_START, "TIME", 0,
      "When perf started, in ISO 8601; otherwise times count from the start", 0},
-    {"host", OPTION_HOST, "NAME", 0, "The name of the host", 0},
+    {"host-name", OPTION_HOST_NAME, "NAME", 0, "The name of the host", 0},
     {0},
 };
 

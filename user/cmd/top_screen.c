@@ -50,7 +50,7 @@ static const struct argp_option option_table[] = {
     {"batch", 'b', NULL, 0, "Print each snapshot as text, which is the default off a terminal", 0},
     {"iterations", 'n', "N", 0, "Stop after N snapshots", 0},
     {"width", KEY_WIDTH, "COLUMNS", 0, "The width of a batch (default 120)", 0},
-    {"limit", KEY_LIMIT, "N", 0, "Print at most N rows in a batch", 0},
+    {"limit", KEY_LIMIT, "N", 0, "Print at most N rows in a batch; 0 for all (the default)", 0},
     {0},
 };
 
@@ -144,7 +144,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         options->width = (int)pf_args_count(state, "width", text, MIN_WIDTH, MAX_WIDTH);
         return 0;
     case KEY_LIMIT:
-        options->limit = (int)pf_args_count(state, "limit", text, 1, INT32_MAX);
+        options->limit = (int)pf_args_count(state, "limit", text, 0, INT32_MAX);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
