@@ -1,6 +1,7 @@
 /* pfbpf export: writes a recording in the formats of other tools. */
 #include "user/out/export.h"
 #include "analysis/array.h"
+#include "analysis/group.h"
 #include "user/cmd/commands.h"
 #include "user/cmd/publish.h"
 #include "user/cmd/window.h"
@@ -47,6 +48,7 @@ struct job {
     struct pf_ledger ledger;
     struct pf_sheet sheet;
     struct pf_steps steps;
+    bool has_match; /* some row has passed the filter */
 };
 
 static void check_options(const struct options *options, const struct argp_state *state)
@@ -120,6 +122,17 @@ static const struct argp export_argp = {
         (const struct argp_child[]){{.argp = &pf_window_argp}, {.argp = &pf_series_argp}, {0}},
 };
 
+static bool has_match(const struct pf_snapshot *step, const char *filter)
+{
+    for (size_t id = PF_TABLE_CGROUPS; id <= PF_TABLE_TASKS; id++) {
+        for (size_t i = 0; i < step->tables[id].count; i++) {
+            if (pf_group_passes(step->tables[id].rows[i]->entity, filter))
+                return true;
+        }
+    }
+    return !filter;
+}
+
 static int print_step(const struct pf_findings *step, void *context)
 {
     static void (*const printers[])(FILE *, const struct pf_sheet *) = {
@@ -130,6 +143,8 @@ static int print_step(const struct pf_findings *step, void *context)
     struct job *job = context;
     enum format format = job->options->format;
 
+    if (!job->has_match)
+        job->has_match = has_match(step->scene.snapshot, job->options->window.filter);
     if (format == FORMAT_JSON)
         return pf_export_json_step(&job->export, step);
     if (format == FORMAT_CSV)
@@ -223,6 +238,9 @@ static int print_all(struct job *job, struct pf_window *window, struct pf_error 
         pf_export_json_end(&job->export);
     if (status == 0 && job->options->format == FORMAT_OPENMETRICS)
         puts("# EOF");
+    if (status == 0 && !job->has_match && !ferror(stdout))
+        pf_say("warning: nothing named '%s' ran in this window; 'pfbpf report' lists names",
+               job->options->window.filter);
     return status;
 }
 

@@ -66,6 +66,15 @@ static void parse_exclusion(struct argp_state *state, struct pf_live_options *op
         argp_error(state, "--exclude-cpus takes a list of CPUs, such as 2-5,8, or isolated");
 }
 
+/* An optional value must be joined to its option, or it is taken for the next argument. */
+static void refuse_detached_rate(const struct argp_state *state)
+{
+    const char *next = state->next < state->argc ? state->argv[state->next] : "";
+
+    if (*next && !next[strspn(next, "0123456789")])
+        argp_error(state, "give the rate as --sample=%s", next);
+}
+
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     struct pf_live_options *options = state->input;
@@ -81,6 +90,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         options->tasks = true;
         return 0;
     case KEY_SAMPLE:
+        if (!text)
+            refuse_detached_rate(state);
         options->sample_hz =
             text ? (uint32_t)pf_args_count(state, "sample", text, 1, PF_SAMPLE_MAX_HZ)
                  : PF_SAMPLE_DEFAULT_HZ;

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 enum {
@@ -27,6 +28,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
     switch (key) {
     case 'o':
+        if (strcmp(argument, "-") == 0)
+            argp_error(state, "a recording cannot go to standard output; give -o a file's name");
         options->path = argument;
         return 0;
     case KEY_FORCE:

@@ -80,6 +80,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_END:
         if (options->token_file && !options->influx)
             argp_error(state, "--token-file goes with --influx; --listen has no authentication");
+        if (!options->listen && !options->influx &&
+            (options->series.step_ns || options->series.max_containers ||
+             options->series.host_name))
+            argp_error(state, "--step, --max-containers and --host-name go with --listen or "
+                              "--influx; the time between snapshots is -I");
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -186,6 +191,21 @@ static int attach_pusher(void *context, struct pf_error *error)
     return status < 0 ? status : go_to_baseline(&work->follower, error);
 }
 
+/* The command must carry on the series that were pushed, so it has their step and their host. */
+static int fail_with_export_command(const struct work *work, struct pf_error *error)
+{
+    const struct pf_follower *follower = &work->follower;
+
+    pf_error_set(error, "%s; the rest is in: pfbpf export %s --format influx --step %.15gs",
+                 error->text, work->publisher->recording, (double)follower->steps.step_ns / 1e9);
+    if (follower->host_name)
+        pf_error_set(error, "%s --host-name '%s'", error->text, follower->host_name);
+    if (work->pusher.sent_ns)
+        pf_error_set(error, "%s --begin %s", error->text,
+                     pf_format_iso_time(work->pusher.sent_ns).text);
+    return -EIO;
+}
+
 static int run_pusher(void *context, int wake_fd, struct pf_error *error)
 {
     struct work *work = context;
@@ -194,16 +214,13 @@ static int run_pusher(void *context, int wake_fd, struct pf_error *error)
     work->follower.wake_fd = wake_fd;
 
     int status = pf_pusher_run(&work->pusher, &work->follower, error);
-    int64_t sent_ns = work->pusher.sent_ns;
 
     if (status != -ETIMEDOUT)
         return status;
     if (publisher->resumes)
         return pf_fail(error, EIO, "%s; the next recorder on %s will send the rest", error->text,
                        publisher->recording);
-    return pf_fail(error, EIO, "%s; the rest is in: pfbpf export %s --format influx%s%s",
-                   error->text, publisher->recording, sent_ns ? " --begin " : "",
-                   sent_ns ? pf_format_iso_time(sent_ns).text : "");
+    return fail_with_export_command(work, error);
 }
 
 int pf_publisher_start(struct pf_publisher *publisher, struct pf_error *error)
