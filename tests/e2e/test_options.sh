@@ -32,8 +32,14 @@ done
 echo 'sample = often' >conf
 expect_exit 2 'a number, true or false' "$PFBPF" top --config conf -b demo.pfdb
 
-# The command that sends what a push did not carries on the same series.
 need_root
+
+# The DaemonSet mounts the host's /sys and not its /proc, and must still know the CPU.
+mkdir host
+ln -s /sys host/sys
+diff <("$PFBPF" doctor --json | jq -e .host) <("$PFBPF" doctor --json --host-root host | jq -e .host)
+
+# The command that sends what a push did not carries on the same series.
 expect_exit 0 'the rest is in' "$PFBPF" record -o live.pfdb --duration 300ms -I 100 --step 1h \
     --host-name node-2 --influx "127.0.0.1:$(free_port)"
 eval "\"\$PFBPF\" $(sed -n 's/.*the rest is in: pfbpf //p' stderr)" >rest

@@ -1,9 +1,12 @@
 #include "user/pmu/hardware.h"
 
-/* A container's own sysfs shows the same hardware, so the host's need not be mounted. */
+/* A container's own /sys and /proc show the same hardware, so the host's need not be mounted. */
 static const char *find_sysfs(const char *root)
 {
-    return root && pf_sysfs_exists("%s/sys/devices/system/cpu/online", root) ? root : "";
+    bool has_both = root && pf_sysfs_exists("%s/sys/devices/system/cpu/online", root) &&
+                    pf_sysfs_exists("%s/proc/cpuinfo", root);
+
+    return has_both ? root : "";
 }
 
 static void explain_changed_tiers(const struct pf_host *before, const struct pf_host *host,

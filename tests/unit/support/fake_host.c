@@ -132,6 +132,7 @@ void fake_cpus(int sockets, int cores_per_socket, int threads_per_core)
     int cores = sockets * cores_per_socket;
     int cpus = cores * threads_per_core;
 
+    fake_file("processor\t: 0", "proc/cpuinfo");
     fake_file(fake_text("0-%d", cpus - 1), FAKE_CPUS "/possible");
     fake_file(fake_text("0-%d", cpus - 1), FAKE_CPUS "/online");
     for (int cpu = 0; cpu < cpus; cpu++) {
@@ -267,12 +268,12 @@ void fake_server(const char *model)
     assert_string_equal(processors[at].name, model);
     bool is_intel = processors[at].family == 6;
 
+    fake_cpus(2, 4, 2);
     fake_file(fake_text("processor\t: 0\nvendor_id\t: %s\ncpu family\t: %d\nmodel\t\t: %d\n"
                         "model name\t: Example CPU\nstepping\t: %d\nflags\t\t: fpu tsc",
                         is_intel ? "GenuineIntel" : "AuthenticAMD", processors[at].family,
                         processors[at].model, processors[at].stepping),
               "proc/cpuinfo");
-    fake_cpus(2, 4, 2);
     fake_node(0, "0-3,8-11", 65536);
     fake_node(1, "4-7,12-15", 65536);
     fake_pmu("software", PERF_TYPE_SOFTWARE, NULL, "");
