@@ -4,7 +4,7 @@
 source tests/e2e/lib.sh
 need_root
 
-CG_MOUNT=$(findmnt -nt cgroup2 -o TARGET | head -1)
+CG_MOUNT=$(findmnt -nt cgroup2 -o TARGET | head -1) || true
 [ -w "$CG_MOUNT/cgroup.procs" ] || skip "needs a writable cgroup v2"
 [ "$(stat -c %i "$CG_MOUNT")" = 1 ] || skip "needs the root of cgroup v2"
 CG_PATH=/pfbpf-test-$$
