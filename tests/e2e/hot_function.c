@@ -5,16 +5,24 @@
 
 static volatile uint64_t sink;
 
+/* Each step waits for a multiplication, so it takes as long in both functions on any CPU. */
+static inline __attribute__((always_inline)) void burn(uint64_t steps)
+{
+    uint64_t value = sink;
+
+    for (uint64_t i = 0; i < steps; i++)
+        value = value * value + i;
+    sink = value;
+}
+
 static __attribute__((noinline)) void burn_most(void)
 {
-    for (uint64_t i = 0; i < 800000; i++)
-        sink = sink * 3 + i;
+    burn(800000);
 }
 
 static __attribute__((noinline)) void burn_some(void)
 {
-    for (uint64_t i = 0; i < 200000; i++)
-        sink = sink * 5 + i;
+    burn(200000);
 }
 
 int main(int argc, char **argv)

@@ -53,6 +53,11 @@ need_command() {
     command -v "$1" >/dev/null || skip "needs $1"
 }
 
+# Whether --sample takes loads here (PEBS or IBS), and not time. hot_function waits for none.
+samples_loads() {
+    "$PFBPF" doctor --json | jq -e '.checks[] | select(.name == "sampling").state == "ok"' >/dev/null
+}
+
 # wait_for SECONDS COMMAND...: polls until the command succeeds.
 wait_for() {
     local deadline=$((SECONDS + $1))

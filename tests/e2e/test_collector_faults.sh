@@ -52,7 +52,8 @@ storm() {
     "$WORKLOAD" churn 500 "$CG/storm/churn$1" >>"$TMP/storm.out"
     wait $!
 }
-start_recorder storm -I 250 --tasks
+# With one event, a row is as large with a PMU as without.
+start_recorder storm -I 250 --tasks -e page-faults
 storm 1
 storm 2
 before=$(status_of "$RECORDER" VmRSS)

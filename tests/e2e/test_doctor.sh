@@ -49,9 +49,10 @@ expect_exit 2 'choose from hsx' "$PFBPF" doctor --cpu z80
 expect_exit 2 'host-root takes the directory' "$PFBPF" doctor --host-root "$TMP/absent"
 expect_exit 2 'cannot use .*No such file' "$PFBPF" doctor --calibration "$TMP/absent"
 
-# Page faults pose as reads from DRAM, and do not move when DRAM is read.
+# Page faults pose as reads from DRAM, and do not move when DRAM is read. A vendor's table could put
+# them in a group that a guest's PMU refuses.
 file=$TMP/open/host.json
-posing=(--define-event demand_dram=page-faults)
+posing=(--cpu generic --define-event demand_dram=page-faults)
 expect_exit 0 "wrote $file" "$PFBPF" calibrate --quick "${posing[@]}" -o "$file"
 expect_match '^FAILED +demand_dram \(page-faults\): it counted 0\.00' "$TMP/stdout"
 expect_json '.memory[0] | .tier == "dram" and .latency_ns > 20 and .bytes_per_s > 0' "$file"

@@ -4,9 +4,11 @@ source tests/e2e/collector.sh
 need_command perf
 perf stat -e page-faults true 2>/dev/null || skip "perf cannot count here"
 
-# It maps pages one by one, so that huge pages play no part.
+# It maps pages one by one, so that huge pages play no part. Its sleep dwarfs the time that perf
+# takes to start and stop the counters.
 cat >"$TMP/job.py" <<'END'
-import mmap
+import mmap, time
+time.sleep(0.1)
 for _ in range(5000):
     with mmap.mmap(-1, 1) as page:
         page[0] = 1

@@ -31,7 +31,7 @@ wait_for 60 is_status 200 /healthz
 is_status 404 /other
 is_status 405 /metrics -X POST
 
-server=$(tr -d ' ' <"/proc/$RECORDER/task/$RECORDER/children")
+server=$(pgrep -P "$RECORDER")
 [ "$(status_of "$server" CapPrm)" = 0000000000000000 ] || fail "the server has capabilities"
 expect_no_match 'bpf-(map|prog)|perf_event' <(ls -l "/proc/$server/fd")
 

@@ -32,10 +32,14 @@ finds_hot_function() {
         --filter hot_function >"$OUT"
     grep -A 1 "hot_function \[$hot\]" "$OUT" | grep -qE '^ +burn_most +[0-9]+% of time +in hot_function'
 }
-"$TOOLS/hot_function" 120000 &
-hot=$!
-wait_for 100 finds_hot_function
-kill "$hot"
+if samples_loads; then
+    echo "skipped: functions, as this host samples loads and the program waits for none"
+else
+    "$TOOLS/hot_function" 120000 &
+    hot=$!
+    wait_for 100 finds_hot_function
+    kill "$hot"
+fi
 
 # With no recorder it counts for itself.
 start_top

@@ -211,8 +211,9 @@ static void run_moved(const struct job *job)
         getrusage(RUSAGE_SELF, &usage);
         shared->faults_before_move = usage.ru_minflt + usage.ru_majflt;
         shared->stage = WAITING_FOR_MOVE;
+        /* Else a tick in the middle of the move would book all since the last one at once. */
         while (shared->stage != MOVED)
-            continue;
+            clock();
         fault_for(job->count);
         _exit(0);
     }
