@@ -60,8 +60,8 @@ expect_no_match "\"$(uname -n)\"" "$file"
 
 expect_exit 0 '' "$PFBPF" doctor --json "${posing[@]}" --calibration "$file"
 expect_json '.missing_signals.demand_dram | test("failed the self-test")' "$TMP/stdout"
-expect_json '.tiers.dram.latency_from == "calibration"' "$TMP/stdout"
-expect_json ".nodes[0].latency_ns == $(jq '.memory[0].latency_ns' "$file")" "$TMP/stdout"
+expect_json '.tiers.dram.idle_latency_from == "calibration"' "$TMP/stdout"
+expect_json ".nodes[0].idle_latency_ns == $(jq '.memory[0].latency_ns' "$file")" "$TMP/stdout"
 
 cp "$file" "$TMP/before"
 expect_exit 1 'add --force' "$PFBPF" calibrate --quick -o "$file"

@@ -226,39 +226,20 @@ static json_t *text_or_null(const char *text)
     return pf_json_text(text && *text ? text : NULL);
 }
 
-static json_t *index_or_null(int64_t number)
-{
-    return number < 0 ? json_null() : json_integer(number);
-}
-
-static json_t *with_speed(json_t *object, const struct pf_speed *speed)
-{
-    object = pf_json_put(object, "latency_ns",
-                         pf_json_number(speed->latency_from ? speed->latency_ns : NAN));
-    object = pf_json_put(
-        object, "latency_from",
-        text_or_null(speed->latency_from ? pf_provenance_names[speed->latency_from] : NULL));
-    object = pf_json_put(object, "bytes_per_s",
-                         pf_json_number(speed->bandwidth_from ? speed->bytes_per_s : NAN));
-    return pf_json_put(
-        object, "bandwidth_from",
-        text_or_null(speed->bandwidth_from ? pf_provenance_names[speed->bandwidth_from] : NULL));
-}
-
 static json_t *host_to_json(const struct pf_diagnosis *d)
 {
     const struct pf_host *host = &d->schema->host;
     const struct pf_topology *topology = d->hardware.topology;
 
-    return json_pack(
-        "{so so so ss si si si si sb sb sb so so}", "name", text_or_null(host->name), "kernel",
-        text_or_null(host->kernel), "cpu_name", text_or_null(host->cpu_name), "cpu_model",
-        host->cpu_model, "sockets", (int)host->sockets, "clusters_per_socket",
-        (int)topology->clusters_per_socket, "cpus", (int)host->cpus, "possible_cpus",
-        (int)pf_cpuset_count(&topology->possible), "smt", topology->has_smt, "virtual",
-        topology->is_guest, "nmi_watchdog", d->hardware.plan->has_watchdog, "llc_bytes",
-        host->llc_bytes ? pf_json_count(host->llc_bytes) : json_null(), "perf_event_paranoid",
-        d->paranoid == INT64_MIN ? json_null() : json_integer(d->paranoid));
+    return json_pack("{so so so ss si si si si sb sb sb so so}", "name", text_or_null(host->name),
+                     "kernel", text_or_null(host->kernel), "cpu_name", text_or_null(host->cpu_name),
+                     "cpu", host->cpu_model, "sockets", (int)host->sockets, "clusters_per_socket",
+                     (int)topology->clusters_per_socket, "cpus", (int)host->cpus, "possible_cpus",
+                     (int)pf_cpuset_count(&topology->possible), "smt", topology->has_smt, "virtual",
+                     topology->is_guest, "nmi_watchdog", d->hardware.plan->has_watchdog,
+                     "llc_bytes", host->llc_bytes ? pf_json_count(host->llc_bytes) : json_null(),
+                     "perf_event_paranoid",
+                     d->paranoid == INT64_MIN ? json_null() : json_integer(d->paranoid));
 }
 
 static json_t *with_memory(json_t *document, const struct pf_diagnosis *d)
@@ -273,16 +254,15 @@ static json_t *with_memory(json_t *document, const struct pf_diagnosis *d)
         const struct pf_node *node = &host->nodes[i];
         json_t *item = json_pack("{si ss ss so sb so so so}", "node", node->id, "tier",
                                  pf_tier_names[node->tier], "evidence", topology->tier_reasons[i],
-                                 "socket", index_or_null(node->socket), "has_cpus", node->has_cpus,
+                                 "socket", pf_json_index(node->socket), "has_cpus", node->has_cpus,
                                  "size_bytes", pf_json_count(node->size_bytes), "kernel_tier",
-                                 index_or_null(topology->kernel_tiers[i]), "device",
+                                 pf_json_index(topology->kernel_tiers[i]), "device",
                                  text_or_null(node->device));
 
-        nodes = pf_json_push(nodes, with_speed(item, &node->speed));
+        nodes = pf_json_push(nodes, pf_json_merge(item, pf_json_speed(&node->speed)));
     }
     for (size_t tier = 0; tier < PF_TIER_COUNT; tier++)
-        tiers =
-            pf_json_put(tiers, pf_tier_names[tier], with_speed(json_object(), &host->tiers[tier]));
+        tiers = pf_json_put(tiers, pf_tier_names[tier], pf_json_speed(&host->tiers[tier]));
     for (size_t i = 0; i < topology->device_count; i++) {
         const struct pf_cxl_device *device = &topology->devices[i];
 
@@ -290,7 +270,7 @@ static json_t *with_memory(json_t *document, const struct pf_diagnosis *d)
             devices,
             json_pack("{so ss so so so}", "name", pf_json_text(device->name), "state",
                       pf_cxl_state_names[device->state], "region", text_or_null(device->region),
-                      "node", index_or_null(device->node), "size_bytes",
+                      "node", pf_json_index(device->node), "size_bytes",
                       device->size_bytes ? pf_json_count(device->size_bytes) : json_null()));
     }
     document = pf_json_put(pf_json_put(document, "nodes", nodes), "tiers", tiers);
@@ -303,7 +283,7 @@ static json_t *column_to_json(const struct listed *listed)
     return json_pack("{so so sb so so so so sb so}", "name", pf_json_text(listed->column->name),
                      "event", pf_json_text(listed->column->event), "inferred",
                      listed->column->inferred, "pmu", pf_json_text(listed->pmu), "group",
-                     index_or_null(listed->group < 0 ? -1 : listed->group + 1), "config",
+                     pf_json_index(listed->group < 0 ? -1 : listed->group + 1), "config",
                      json_sprintf("0x%llx", listed->attr->config), "config1",
                      json_sprintf("0x%llx", listed->attr->config1), "counts", !listed->fault,
                      "reason", pf_json_text(listed->fault));

@@ -117,7 +117,7 @@ static const struct argp_option counting_options[] = {
      "Count these in place of the profile: perf's names, pmu/term=value/ forms, or signals", 0},
     {"profile", KEY_PROFILE, "NAME", 0,
      "full (the default) counts the whole path map; minimal, enough for culprit and victim", 0},
-    {"tier", KEY_TIER, "NAME=LATENCY[,BANDWIDTH]", 0,
+    {"tier", KEY_TIER, "TIER=LATENCY[,BANDWIDTH]", 0,
      "A tier's unloaded speed, such as cxl=350ns,18GB/s (repeatable)", 0},
     {"calibration", KEY_CALIBRATION, "FILE", 0,
      "What `pfbpf calibrate` wrote (default " PF_CALIBRATION_PATH ")", 0},

@@ -65,6 +65,16 @@ json_t *pf_json_figure(struct pf_figure figure)
     return object;
 }
 
+json_t *pf_json_speed(const struct pf_speed *speed)
+{
+    return json_pack("{s:o, s:s, s:o, s:s}", "idle_latency_ns",
+                     pf_json_number(speed->latency_from ? speed->latency_ns : NAN),
+                     "idle_latency_from", pf_provenance_names[speed->latency_from],
+                     "peak_bytes_per_s",
+                     pf_json_number(speed->bandwidth_from ? speed->bytes_per_s : NAN), "peak_from",
+                     pf_provenance_names[speed->bandwidth_from]);
+}
+
 json_t *pf_json_metrics(const struct pf_figure metrics[PF_METRIC_COUNT])
 {
     json_t *object = json_object();

@@ -27,6 +27,9 @@ json_t *pf_json_index(int32_t number);
 /* {"value": 0.31, "basis": "estimated"} or {"value": null, "basis": ..., "reason": "..."} */
 json_t *pf_json_figure(struct pf_figure figure);
 
+/* "idle_latency_ns" and "peak_bytes_per_s", null if unknown, and where each came from. */
+json_t *pf_json_speed(const struct pf_speed *speed);
+
 /* Every metric's figure, by name. */
 json_t *pf_json_metrics(const struct pf_figure metrics[PF_METRIC_COUNT]);
 
