@@ -89,7 +89,12 @@ stop_crowd() {
     empty_cgroup "$CG/crowd"
 }
 
-# Prints the prefix that keeps other load off a command's run queue, as far as that is allowed.
+# Prints the prefix that keeps other load off a command's run queue, as far as that is allowed. With
+# the cpu controller on v2, a kernel may allow real-time tasks in the root cgroup alone.
 high_priority() {
-    if chrt --fifo 1 true 2>/dev/null; then echo "chrt --fifo 1"; else echo "nice -n -20"; fi
+    if sh -c "echo \$\$ >$CG/cgroup.procs && exec chrt --fifo 1 true" 2>/dev/null; then
+        echo "chrt --fifo 1"
+    else
+        echo "nice -n -20"
+    fi
 }
