@@ -18,7 +18,8 @@ echo 'host-name = node-1' >conf
 expect_json '.host.name == "node-1"' report.json
 
 expect_exit 0 "nothing named 'chekout'" "$PFBPF" export demo.pfdb --format csv --filter chekout
-expect_exit 0 '' "$PFBPF" export demo.pfdb --format csv --filter checkout
+expect_exit 0 'has no tasks' "$PFBPF" export perf.pfdb --format csv --by task
+expect_exit 0 '' "$PFBPF" export demo.pfdb --format csv --by task --filter checkout
 [ ! -s stderr ]
 expect_exit 0 '' "$PFBPF" export demo.pfdb --format csv
 [ ! -s stderr ]

@@ -49,6 +49,7 @@ struct job {
     struct pf_sheet sheet;
     struct pf_steps steps;
     bool has_match; /* some row has passed the filter */
+    bool has_tasks;
 };
 
 static void check_options(const struct options *options, const struct argp_state *state)
@@ -143,6 +144,7 @@ static int print_step(const struct pf_findings *step, void *context)
     struct job *job = context;
     enum format format = job->options->format;
 
+    job->has_tasks |= step->scene.snapshot->tables[PF_TABLE_TASKS].count > 0;
     if (!job->has_match)
         job->has_match = has_match(step->scene.snapshot, job->options->window.filter);
     if (format == FORMAT_JSON)
@@ -213,6 +215,15 @@ static int gather_columns(const struct pf_window *window, struct pf_schema *colu
     return status;
 }
 
+static void explain_missing_rows(const struct job *job)
+{
+    if (job->export.tasks && !job->has_tasks)
+        pf_say("warning: %s has no tasks in this window: record with --tasks", job->options->path);
+    else if (!job->has_match)
+        pf_say("warning: nothing named '%s' ran in this window; 'pfbpf report' lists names",
+               job->options->window.filter);
+}
+
 static int print_all(struct job *job, struct pf_window *window, struct pf_error *error)
 {
     struct pf_progress progress = pf_progress_start(stderr, "exporting");
@@ -238,9 +249,8 @@ static int print_all(struct job *job, struct pf_window *window, struct pf_error 
         pf_export_json_end(&job->export);
     if (status == 0 && job->options->format == FORMAT_OPENMETRICS)
         puts("# EOF");
-    if (status == 0 && !job->has_match && !ferror(stdout))
-        pf_say("warning: nothing named '%s' ran in this window; 'pfbpf report' lists names",
-               job->options->window.filter);
+    if (status == 0 && !ferror(stdout))
+        explain_missing_rows(job);
     return status;
 }
 
