@@ -4,8 +4,6 @@
 #include "analysis/latency.h"
 #include "analysis/queues.h"
 
-#include <string.h>
-
 const struct pf_metric_info pf_metrics[PF_METRIC_COUNT] = {
 #define PF_METRIC(id, name, title, unit, needs_history, help)                                      \
     {name, title, PF_UNIT_##unit, needs_history, help},
@@ -18,14 +16,6 @@ const char *const pf_unit_names[PF_UNIT_COUNT] = {
     [PF_UNIT_BYTES] = "bytes",   [PF_UNIT_BYTES_PER_S] = "bytes_per_s", [PF_UNIT_NS] = "ns",
     [PF_UNIT_HZ] = "hz",
 };
-
-enum pf_metric pf_metric_find(const char *name)
-{
-    for (int metric = 0; metric < PF_METRIC_COUNT; metric++)
-        if (strcmp(pf_metrics[metric].name, name) == 0)
-            return (enum pf_metric)metric;
-    return PF_METRIC_UNKNOWN;
-}
 
 static struct pf_figure rate(const struct pf_scene *scene, const struct pf_row *row,
                              enum pf_signal signal, double unit)

@@ -36,9 +36,6 @@ struct pf_metric_info {
 extern const struct pf_metric_info pf_metrics[PF_METRIC_COUNT];
 extern const char *const pf_unit_names[PF_UNIT_COUNT];
 
-/* PF_METRIC_UNKNOWN if no metric has that name. */
-enum pf_metric pf_metric_find(const char *name);
-
 /* One metric of a cgroup's or a task's row of the scene's snapshot. It allocates nothing. */
 struct pf_figure pf_metric_get(const struct pf_scene *scene, const struct pf_row *row,
                                enum pf_metric metric);

@@ -126,11 +126,12 @@ static void extend(const struct pf_scene *scene, const struct pf_split *like,
         }
     }
     for (int tier = 0; tier < PF_TIER_COUNT; tier++) {
+        /* No counter could hold more. */
+        double lines = pf_min(like->tiers[tier].value * pf_part(counted, weight), 0x1p64);
+
         if (scene->tiers[tier].present && !pf_known(split->tiers[tier]))
-            split->tiers[tier] =
-                pf_as_estimate(pf_with_value(like->tiers[tier],
-                                             like->tiers[tier].value * pf_part(counted, weight)),
-                               "scaled from the tiers that were counted");
+            split->tiers[tier] = pf_as_estimate(pf_with_value(like->tiers[tier], lines),
+                                                "scaled from the tiers that were counted");
     }
 }
 

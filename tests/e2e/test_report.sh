@@ -125,7 +125,7 @@ expect_exit 1 "did you mean 'search'" "$PFBPF" diff "$HOST" "$HOST" --filter ser
 
 echo "hostile names stay text"
 long=$(printf '長い%.0s' {1..150})
-for name in $'evil\e[2J\e]0;x\a' $'bad\xff\xe2\x80\xaebytes' '%s%n"\\' "$long"; do
+for name in $'evil\e[2J\e]0;x\a' $'bad\xff\xe2\x80\xaebytes' '%s%n\"x' "$long"; do
     for count in 2000000000:cycles 1000000000:instructions 1000000000:memory_activity.stalls_l3_miss \
         3000000:ocr.demand_data_rd.cxl_mem 0:ocr.demand_data_rd.dram; do
         printf '1.0;%s;;%s;%s;1000000000;100.00;;\n' "${count%:*}" "${count#*:}" "$name"

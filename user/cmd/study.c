@@ -102,7 +102,7 @@ static int watch(struct pf_study *study, const struct pf_window_options *options
     int status = grouper ? pf_live_start(&live, &source, error) : pf_fail_memory(error);
 
     if (status == 0)
-        pf_say("no recorder is running, so watching this host for %d s", WATCHED_SECONDS);
+        pf_say("with no recorder to ask, watching this host for %d s", WATCHED_SECONDS);
     for (int second = 0; second < WATCHED_SECONDS && status == 0; second++)
         status = watch_a_second(study, source, grouper, error);
     pf_source_free(source);
@@ -114,12 +114,14 @@ int pf_study_host(struct pf_study *study, const struct pf_window_options *option
                   struct pf_error *error)
 {
     struct pf_source *history = NULL;
-    bool recording =
-        pf_reader_open(PF_HISTORY_PATH, &history, error) == 0 && pf_reader_is_recording(history);
+    int status = pf_reader_open(PF_HISTORY_PATH, &history, error);
+    bool recording = status == 0 && pf_reader_is_recording(history);
 
     pf_source_free(history);
     if (recording || options->begin || options->end)
         return pf_study_recording(study, PF_HISTORY_PATH, options, error);
+    if (status == -EACCES)
+        pf_say("cannot attach to a recorder: %s", error->text);
     return watch(study, options, error);
 }
 

@@ -59,8 +59,8 @@ static const struct argp_option time_options[] = {
 };
 
 static const struct argp_option row_options[] = {
-    {"by", KEY_BY, "ROWS", 0, "One row for each cgroup (default), container, pod, task or function",
-     0},
+    {"by", KEY_BY, "ROWS", 0,
+     "One row for each cgroup (default), container or pod; for some commands, task or function", 0},
     {"filter", KEY_FILTER, "PATTERNS", 0,
      "Show only rows that match a name, path, id, glob or LABEL=GLOB of the comma-separated list",
      0},
@@ -68,7 +68,7 @@ static const struct argp_option row_options[] = {
 };
 
 static const struct argp_option tier_options[] = {
-    {"tier", KEY_TIER, "TIER=NS[,BW]", 0,
+    {"tier", KEY_TIER, "TIER=LATENCY[,BANDWIDTH]", 0,
      "Take this unloaded latency and peak bandwidth for dram, remote or cxl: cxl=350ns,18GB/s", 0},
     {0},
 };
