@@ -85,13 +85,37 @@ static void record(struct pf_selftest *selftest, enum pf_signal signal, const st
     selftest->runs[signal][pass->tier]++;
 }
 
+/* False if the kernel refuses the events. */
+static bool observe_together(struct pf_selftest *selftest, const struct pf_event_group *group,
+                             const struct pass *pass)
+{
+    const struct pf_column *columns = selftest->schema->columns[PF_SCOPE_CORE].items;
+    struct pf_meter_reading delta;
+    struct pf_meter meter;
+
+    pf_arena_flush(pass->arena, pass->access);
+    int status = pf_meter_open(&meter, group, -1);
+
+    if (status) {
+        selftest->refusal = -status;
+        return false;
+    }
+    pf_arena_pass(pass->arena, pass->access);
+    bool has_run = pf_meter_read(&meter, &delta);
+
+    for (size_t i = 0; has_run && i < group->count; i++)
+        record(selftest, columns[group->events[i].column].signal, pass,
+               (double)delta.values[i] * (double)delta.enabled_ns / (double)delta.running_ns);
+    pf_meter_close(&meter);
+    return true;
+}
+
+/* One event that is refused, as offcore events are in a guest, leaves the others to be tested. */
 static void observe_group(struct pf_selftest *selftest, const struct pf_event_group *group,
                           const struct pass *pass)
 {
     const struct pf_column *columns = selftest->schema->columns[PF_SCOPE_CORE].items;
     struct pf_event_group tested = {0};
-    struct pf_meter_reading delta;
-    struct pf_meter meter;
 
     for (size_t i = 0; i < group->count; i++) {
         if (is_tested_by(columns[group->events[i].column].signal, pass->access)) {
@@ -99,22 +123,10 @@ static void observe_group(struct pf_selftest *selftest, const struct pf_event_gr
             tested.events[tested.count++].attr.exclude_kernel = 1; /* needs no privileges */
         }
     }
-    if (!tested.count)
+    if (!tested.count || observe_together(selftest, &tested, pass) || tested.count == 1)
         return;
-    pf_arena_flush(pass->arena, pass->access);
-    int status = pf_meter_open(&meter, &tested, -1);
-
-    if (status) {
-        selftest->refusal = -status;
-        return;
-    }
-    pf_arena_pass(pass->arena, pass->access);
-    bool has_run = pf_meter_read(&meter, &delta);
-
-    for (size_t i = 0; has_run && i < tested.count; i++)
-        record(selftest, columns[tested.events[i].column].signal, pass,
-               (double)delta.values[i] * (double)delta.enabled_ns / (double)delta.running_ns);
-    pf_meter_close(&meter);
+    for (size_t i = 0; i < tested.count; i++)
+        observe_together(selftest, &(struct pf_event_group){{tested.events[i]}, 1}, pass);
 }
 
 /* Each signal's sum over all units since the last call; NAN if none counted it. */
