@@ -52,7 +52,9 @@ expect_exit 2 'cannot use .*No such file' "$PFBPF" doctor --calibration "$TMP/ab
 # Page faults pose as reads from DRAM, and do not move when DRAM is read. A vendor's table could put
 # them in a group that a guest's PMU refuses.
 file=$TMP/open/host.json
-posing=(--cpu generic --define-event demand_dram=page-faults)
+# They are tested although the kernel refuses the other event of their group.
+posing=(--cpu generic --define-event demand_dram=page-faults
+    --define-event reads_dram=software/config=9999/)
 expect_exit 0 "wrote $file" "$PFBPF" calibrate --quick "${posing[@]}" -o "$file"
 expect_match '^FAILED +demand_dram \(page-faults\): it counted 0\.00' "$TMP/stdout"
 expect_json '.memory[0] | .tier == "dram" and .latency_ns > 20 and .bytes_per_s > 0' "$file"
