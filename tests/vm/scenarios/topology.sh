@@ -26,14 +26,14 @@ judge() {
     expect "R2: it finds the CXL devices, each with its node" \
         '$doctor.cxl_devices | map([.state, .node, .size_bytes / 1048576]) | sort' "$DEVICES"
     if [ "$MACHINE" = hmat ]; then
-        expect "it reads the firmware's latencies" '[$doctor.nodes[].latency_ns]' '[90, 250]'
+        expect "it reads the firmware's latencies" '[$doctor.nodes[].idle_latency_ns]' '[90, 250]'
     fi
     if [ "$CPU" = none ]; then
         expect "R6: it says that there is no PMU" \
             '$doctor.checks[] | select(.name == "core_pmu") | .state != "ok" and (.detail | test("PMU"))'
     else
         expect "it knows the CPU, and its core and uncore events count" \
-            '[$doctor.host.cpu_model, ($doctor.checks[] | select(.name | test("_pmu")).state)]' \
+            '[$doctor.host.cpu, ($doctor.checks[] | select(.name | test("_pmu")).state)]' \
             "[\"$CPU\", \"ok\", \"ok\"]"
     fi
 }
