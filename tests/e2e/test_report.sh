@@ -96,8 +96,8 @@ echo "explain points to trouble that is over"
 run report "$TMP/over.pfdb" --details 0
 says "app was 9.% slower from [0-9:]+Z to [0-9:]+Z \(2.% over the whole window\)"
 run explain "$TMP/over.pfdb"
-says "At its worst, neighbours slowed shop/checkout/app .* add --end \+[0-9]+s"
-run explain "$TMP/over.pfdb" --end "$(grep -oE '\+[0-9]+s' "$TMP/words")"
+says "At its worst, neighbours slowed shop/checkout/app .* add --end 2[0-9T:.-]+Z"
+run explain "$TMP/over.pfdb" --end "$(grep -oE '[0-9-]+T[0-9:.]+Z' "$TMP/words")"
 says "The cause is batch/etl/worker"
 
 echo "whatif"

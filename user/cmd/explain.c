@@ -52,6 +52,18 @@ struct worst {
     const struct pf_study *study;
 };
 
+/* Rounded up. A date holds even when the start of a rolling history moves on. */
+static struct pf_short_text end_of(const struct pf_snapshot *snapshot, int64_t start_ns)
+{
+    struct pf_short_text time;
+
+    if (snapshot->schema->host.has_wall_clock)
+        return pf_format_iso_time(snapshot->end_ns + PF_NS_PER_MS - 1);
+    snprintf(time.text, sizeof(time.text), "+%.1fs",
+             ceil((double)(snapshot->end_ns - start_ns) / 1e8) / 10);
+    return time;
+}
+
 static int note_worst(const struct pf_findings *interval, void *context)
 {
     struct worst *worst = context;
@@ -65,9 +77,9 @@ static int note_worst(const struct pf_findings *interval, void *context)
         worst->slowdown = tenant->slowdown.value;
         worst->words = (struct pf_sentence){""};
         pf_sentence_add(&worst->words,
-                        "At its worst, neighbours slowed %s by %s. To see that, add --end +%.0fs.",
+                        "At its worst, neighbours slowed %s by %s. To see that, add --end %s.",
                         pf_tenant_name(tenant).text, PF_PERCENT(worst->slowdown),
-                        (double)(interval->scene.snapshot->end_ns - worst->study->start_ns) / 1e9);
+                        end_of(interval->scene.snapshot, worst->study->start_ns).text);
     }
     return 0;
 }

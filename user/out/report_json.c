@@ -13,19 +13,15 @@
 
 static json_t *tier_json(const struct pf_tier_state *tier)
 {
-    const struct pf_speed *idle = &tier->idle;
-
-    return json_pack(
-        "{s:o, s:s, s:o, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "idle_latency_ns",
-        pf_json_number(idle->latency_from ? idle->latency_ns : NAN), "idle_latency_from",
-        pf_provenance_names[idle->latency_from], "peak_bytes_per_s",
-        pf_json_number(idle->bandwidth_from ? idle->bytes_per_s : NAN), "peak_from",
-        pf_provenance_names[idle->bandwidth_from], "latency_ns", pf_json_figure(tier->latency_ns),
-        "read_bytes_per_s", pf_json_figure(tier->read_bytes_per_s), "write_bytes_per_s",
-        pf_json_figure(tier->write_bytes_per_s), "utilization", pf_json_figure(tier->utilization),
-        "queue_length", pf_json_figure(tier->queue_length), "core_read_bytes_per_s",
-        pf_json_figure(tier->core_read_bytes_per_s), "uncore_read_bytes_per_s",
-        pf_json_figure(tier->uncore_read_bytes_per_s));
+    return pf_json_merge(
+        pf_json_speed(&tier->idle),
+        json_pack(
+            "{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "latency_ns", pf_json_figure(tier->latency_ns),
+            "read_bytes_per_s", pf_json_figure(tier->read_bytes_per_s), "write_bytes_per_s",
+            pf_json_figure(tier->write_bytes_per_s), "utilization",
+            pf_json_figure(tier->utilization), "queue_length", pf_json_figure(tier->queue_length),
+            "core_read_bytes_per_s", pf_json_figure(tier->core_read_bytes_per_s),
+            "uncore_read_bytes_per_s", pf_json_figure(tier->uncore_read_bytes_per_s)));
 }
 
 static json_t *pools_json(const struct pf_scene *scene)
