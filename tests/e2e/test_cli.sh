@@ -52,7 +52,7 @@ shows() {
     terminal capture-pane -p | grep -qF -e "$1"
 }
 cp user/dist/pfbpf.zsh "$TMP/_pfbpf"
-echo "fpath=($TMP \$fpath); autoload compinit; compinit -uD; PS1='ready '; path=($BUILD \$path)" >"$TMP/.zshrc"
+echo "fpath=($TMP \$fpath); autoload compinit; compinit -u -D; PS1='ready '; path=($BUILD \$path)" >"$TMP/.zshrc"
 terminal new-session -d "ZDOTDIR=$TMP zsh -d"
 at_exit terminal kill-server
 wait_for 60 shows ready
