@@ -32,14 +32,6 @@ static void add_from_note(struct pf_diagnosis *d, const char *name, const char *
         (int)(remedy ? (size_t)(remedy - note) : strlen(note)), note);
 }
 
-static const char *find_note(const struct pf_schema *schema, const char *topic)
-{
-    for (size_t i = 0; i < schema->note_count; i++)
-        if (strcmp(schema->notes[i].topic, topic) == 0)
-            return schema->notes[i].text;
-    return NULL;
-}
-
 static void check_model(struct pf_diagnosis *d)
 {
     const struct pf_model *model = d->hardware.plan->model;
@@ -78,12 +70,12 @@ static void check_cores(struct pf_diagnosis *d)
     const struct pf_plan *plan = d->hardware.plan;
 
     if (!plan->has_core_pmu)
-        add_from_note(d, "core_pmu", find_note(d->schema, PF_TOPIC_CORE));
+        add_from_note(d, "core_pmu", pf_schema_find_note(d->schema, PF_TOPIC_CORE));
     else if (d->trial.is_nonsense)
         add(d, "core_pmu", "give the virtual machine a full PMU, or run on the host",
             "a busy CPU counts next to no cycles or instructions");
-    else if (find_note(d->schema, "cpus"))
-        add_from_note(d, "core_pmu", find_note(d->schema, "cpus"));
+    else if (pf_schema_find_note(d->schema, "cpus"))
+        add_from_note(d, "core_pmu", pf_schema_find_note(d->schema, "cpus"));
     else if (!check_faults(d, "core_pmu", PF_SCOPE_CORE))
         add(d, "core_pmu", NULL,
             "%zu signals count: %zu always, and the rest in %zu groups that take turns%s",
@@ -100,7 +92,7 @@ static void check_uncore(struct pf_diagnosis *d)
     for (size_t i = 0; i < plan->unit_count; i++)
         boxes += plan->units[i].box_count;
     if (!boxes)
-        add_from_note(d, "uncore_pmus", find_note(d->schema, PF_TOPIC_UNCORE));
+        add_from_note(d, "uncore_pmus", pf_schema_find_note(d->schema, PF_TOPIC_UNCORE));
     else if (!check_faults(d, "uncore_pmus", PF_SCOPE_UNCORE))
         add(d, "uncore_pmus", NULL, "%zu signals count, on %zu PMUs",
             d->schema->columns[PF_SCOPE_UNCORE].count, boxes);
@@ -182,8 +174,8 @@ static void check_calibration(struct pf_diagnosis *d)
             "of %.10s; %zu events passed the self-test, and %zu failed and are not used",
             pf_format_iso_time(calibration->time_ns).text, counts[PF_TEST_PASSED],
             counts[PF_TEST_FAILED]);
-    else if (find_note(d->schema, "calibration"))
-        add_from_note(d, "calibration", find_note(d->schema, "calibration"));
+    else if (pf_schema_find_note(d->schema, "calibration"))
+        add_from_note(d, "calibration", pf_schema_find_note(d->schema, "calibration"));
     else
         add(d, "calibration", "run `sudo pfbpf calibrate` while the host is idle",
             "none, so speeds come from --tier, from firmware or from what is seen");
