@@ -245,6 +245,8 @@ int pf_analyzer_feed(struct pf_analyzer *analyzer, const struct pf_snapshot *sna
 {
     const struct pf_table *cgroups = &snapshot->tables[PF_TABLE_CGROUPS];
     const struct pf_scene *scene = &analyzer->scene;
+    /* Such as a recording's last: some groups had no turn in it, so its latencies can be wild. */
+    bool is_stub = (double)snapshot->duration_ns < analyzer->interval_ns * 0.75;
     struct pf_relief relief;
 
     if (analyzer->feeds > 0 && snapshot->end_ns <= analyzer->last_begin_ns)
@@ -272,6 +274,8 @@ int pf_analyzer_feed(struct pf_analyzer *analyzer, const struct pf_snapshot *sna
     age(analyzer, snapshot);
     note_lows(analyzer, scene);
     pf_network_find_relief(&analyzer->network, scene, &relief);
+    if (is_stub)
+        pf_relief_discount(&relief);
     pf_relief_log_add(&analyzer->log, &relief);
     return 0;
 }

@@ -6,7 +6,7 @@
 #define LEAST_RELIEF 0.005
 
 /* An interval too short for every group to run only guesses at a pool's latency and reads. */
-#define GUESS_WEIGHT 1e-3
+#define GUESS_WEIGHT 1e-6
 
 /* A pool that no demand read went to still has a latency to weigh. */
 static double reads_of(const struct pf_pool *pool)
@@ -96,6 +96,14 @@ static void add_spell(struct pf_relief *sum, const struct pf_relief *spell, floa
         item.wait_ns *= share;
         add_item(sum, item);
     }
+}
+
+void pf_relief_discount(struct pf_relief *relief)
+{
+    struct pf_relief whole = *relief;
+
+    *relief = (struct pf_relief){.begin_ns = whole.begin_ns, .end_ns = whole.end_ns};
+    add_spell(relief, &whole, (float)GUESS_WEIGHT);
 }
 
 static double between(int64_t from_ns, int64_t to_ns)

@@ -42,6 +42,9 @@ void pf_relief_add(struct pf_relief *relief, const struct pf_scene *scene,
 bool pf_relief_latencies(const struct pf_relief *relief, const struct pf_scene *scene,
                          const struct pf_entity *suspect, double latencies_ns[PF_MAX_POOLS]);
 
+/* Makes it count for next to nothing beside other intervals. */
+void pf_relief_discount(struct pf_relief *relief);
+
 void pf_relief_log_add(struct pf_relief_log *log, const struct pf_relief *relief);
 
 /* The sum over a window. False if the log does not reach from its start to its end. */
