@@ -2,7 +2,10 @@
 
 #include "analysis/index.h"
 #include "analysis/response.h"
+#include "analysis/workload.h"
 
+#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* One side's cycles, for the whole run or for one instruction. */
@@ -116,6 +119,65 @@ static int pair_rows(struct pf_diff *diff, const struct pf_table *a, const struc
     return status;
 }
 
+#define SEVERAL SIZE_MAX
+
+static struct pf_entity *new_workload_key(const struct pf_entity *cgroup)
+{
+    const char *container = cgroup->labels[PF_LABEL_CONTAINER];
+    char workload[512], name[1024];
+
+    snprintf(name, sizeof(name), "%s\n%s", pf_workload_name(workload, sizeof(workload), cgroup),
+             container ? container : "");
+    return pf_entity_new_cgroup(name);
+}
+
+/* Files the rows that only A has, and those that only B has, under their workloads. */
+static int index_lone_rows(const struct pf_diff *diff, struct pf_index lone[2])
+{
+    int status = 0;
+
+    for (size_t i = 0; status == 0 && i < diff->row_count; i++) {
+        const struct pf_diff_row *row = &diff->rows[i];
+
+        if (row->a && row->b)
+            continue;
+
+        struct pf_index *side = &lone[row->a == NULL];
+        struct pf_entity *key = new_workload_key(row->entity);
+
+        status = key ? pf_index_put(side, key, pf_index_find(side, key) ? SEVERAL : i) : -ENOMEM;
+        pf_entity_unref(key);
+    }
+    return status;
+}
+
+/* A container that was started afresh has a new path. Replicas stay apart: no pairing is right. */
+static int pair_redeployed(struct pf_diff *diff)
+{
+    struct pf_index lone[2] = {{0}};
+    int status = index_lone_rows(diff, lone);
+    size_t kept = 0;
+
+    for (size_t i = 0; status == 0 && i < lone[0].capacity; i++) {
+        const struct pf_index_slot *old = &lone[0].slots[i];
+        const size_t *fresh = old->key ? pf_index_find(&lone[1], old->key) : NULL;
+
+        if (!fresh || *fresh == SEVERAL || old->value == SEVERAL)
+            continue;
+        diff->rows[old->value].entity = diff->rows[*fresh].entity;
+        diff->rows[old->value].b = diff->rows[*fresh].b;
+        diff->rows[*fresh].b = NULL;
+    }
+    for (size_t i = 0; i < diff->row_count; i++) {
+        if (diff->rows[i].a || diff->rows[i].b)
+            diff->rows[kept++] = diff->rows[i];
+    }
+    diff->row_count = kept;
+    pf_index_clear(&lone[0]);
+    pf_index_clear(&lone[1]);
+    return status;
+}
+
 struct pf_diff *pf_diff_new(const struct pf_snapshot *a, const struct pf_snapshot *b)
 {
     const struct pf_table *a_rows = &a->tables[PF_TABLE_CGROUPS];
@@ -125,7 +187,7 @@ struct pf_diff *pf_diff_new(const struct pf_snapshot *a, const struct pf_snapsho
     if (!diff)
         return NULL;
     diff->rows = calloc(a_rows->count + b_rows->count + 1, sizeof(*diff->rows));
-    if (!diff->rows || pair_rows(diff, a_rows, b_rows) < 0) {
+    if (!diff->rows || pair_rows(diff, a_rows, b_rows) < 0 || pair_redeployed(diff) < 0) {
         pf_diff_free(diff);
         return NULL;
     }

@@ -21,6 +21,10 @@ int pf_parse_bandwidth(const char *text, double *bytes_per_s, struct pf_error *e
 int pf_parse_time(const char *text, int64_t start_ns, int64_t now_ns, int64_t *ns,
                   struct pf_error *error);
 
+/* The same, or a time of day, "14:02:20Z": its last within the recording, or else the nearest. */
+int pf_parse_time_within(const char *text, int64_t start_ns, int64_t last_ns, int64_t *ns,
+                         struct pf_error *error);
+
 /* "dram", "remote" or "cxl". */
 int pf_parse_tier(const char *text, enum pf_tier *tier, struct pf_error *error);
 

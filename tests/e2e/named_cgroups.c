@@ -1,13 +1,14 @@
 /*
  * Usage: named_cgroups FILE NAME...
  * Writes a recording of the minute that began ten minutes ago, in which the Nth cgroup, "/NAME" with
- * the title NAME, keeps N CPUs busy.
+ * the title NAME, keeps N CPUs busy. PATH::TITLE gives the two apart.
  */
 #include "user/store/writer.h"
 #include "user/units.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void check(bool ok, const char *what)
 {
@@ -21,11 +22,13 @@ static void add_row(struct pf_snapshot *snapshot, const char *name, uint64_t cpu
 {
     char path[4096];
 
-    snprintf(path, sizeof(path), "/%s", name);
+    const char *divider = strstr(name, "::");
+
+    snprintf(path, sizeof(path), "/%.*s", divider ? (int)(divider - name) : (int)strlen(name), name);
 
     struct pf_entity *cgroup = pf_entity_new_cgroup(path);
 
-    check(cgroup && pf_entity_set_label(cgroup, PF_LABEL_TITLE, name) == 0, "no memory");
+    check(cgroup && pf_entity_set_label(cgroup, PF_LABEL_TITLE, divider ? divider + 2 : name) == 0, "no memory");
     pf_row_set_exact(pf_snapshot_add_row(snapshot, cgroup, cpus * PF_NS_PER_S), 0,
                      cpus * PF_NS_PER_S);
     pf_entity_unref(cgroup);

@@ -16,7 +16,7 @@ void pf_window_check_time(const struct argp_state *state, const char *text)
     struct pf_error error;
     int64_t ns;
 
-    pf_args_check(state, pf_parse_time(text, 0, 0, &ns, &error), &error);
+    pf_args_check(state, pf_parse_time_within(text, 0, pf_clock_wall_ns(), &ns, &error), &error);
 }
 
 void pf_window_check_tenants(const struct argp_state *state, enum pf_by by)
@@ -53,7 +53,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 static const struct argp_option time_options[] = {
     {"begin", KEY_BEGIN, "TIME", 0,
-     "Start at TIME: +32s from the recording's start, '10m ago', or ISO 8601", 0},
+     "Start at TIME: +32s from the recording's start, '10m ago', 14:02:20Z or ISO 8601", 0},
     {"end", KEY_END, "TIME", 0, "Stop at TIME", 0},
     {0},
 };
@@ -122,7 +122,7 @@ static int begin_before_end(struct pf_window *window, struct pf_error *error)
 static int set_times(struct pf_window *window, struct pf_error *error)
 {
     const struct pf_window_options *options = window->options;
-    int64_t now_ns = pf_clock_wall_ns(), last_ns;
+    int64_t last_ns;
     int status = window->source->ops->range(window->source, &window->start_ns, &last_ns, error);
 
     if (status < 0)
@@ -130,9 +130,9 @@ static int set_times(struct pf_window *window, struct pf_error *error)
     window->begin_ns = window->start_ns;
     window->end_ns = last_ns;
     if (options->begin)
-        status = pf_parse_time(options->begin, window->start_ns, now_ns, &window->begin_ns, error);
+        status = pf_parse_time_within(options->begin, window->start_ns, last_ns, &window->begin_ns, error);
     if (status == 0 && options->end)
-        status = pf_parse_time(options->end, window->start_ns, now_ns, &window->end_ns, error);
+        status = pf_parse_time_within(options->end, window->start_ns, last_ns, &window->end_ns, error);
     if (status < 0)
         return status;
     if (options->begin && options->end && window->begin_ns >= window->end_ns)

@@ -2,7 +2,7 @@
 
 #include "analysis/array.h"
 #include "analysis/group.h"
-#include "user/fleet/workload.h"
+#include "analysis/workload.h"
 #include "user/text.h"
 
 #include <errno.h>

@@ -3,7 +3,7 @@
 #include "analysis/array.h"
 #include "user/fleet/influx_url.h"
 #include "user/fleet/server.h"
-#include "user/fleet/workload.h"
+#include "analysis/workload.h"
 
 static void test_a_bare_port_is_loopback(void **state)
 {

@@ -1,4 +1,4 @@
-#include "user/fleet/workload.h"
+#include "analysis/workload.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* A name for a container that is the same on every host and after every restart. */
-#ifndef PF_USER_FLEET_WORKLOAD_H
-#define PF_USER_FLEET_WORKLOAD_H
+#ifndef PF_ANALYSIS_WORKLOAD_H
+#define PF_ANALYSIS_WORKLOAD_H
 
 #include "analysis/entity.h"
 
