@@ -197,14 +197,16 @@ int pf_parse_time_within(const char *text, int64_t start_ns, int64_t last_ns, in
     int64_t later_ns = INT64_MAX;
     char dated[64];
 
-    /* With its zone, a time of day may fall on the day before or after the date that it is given. */
+    /* With its zone, a time of day may fall on the day before or after the date that it is given.
+     */
     for (int days = 1; days >= -2 && last_ns >= 0 && last_ns < INT64_MAX - day_ns; days--) {
         snprintf(dated, sizeof(dated), "%.10sT%s", pf_format_iso_time(last_ns + days * day_ns).text,
                  skip_blanks(text));
         if (!read_iso_time(dated, ns))
             break;
         if (*ns <= last_ns) {
-            if (*ns < start_ns && (double)later_ns - (double)last_ns < (double)start_ns - (double)*ns)
+            if (*ns < start_ns &&
+                (double)later_ns - (double)last_ns < (double)start_ns - (double)*ns)
                 *ns = later_ns;
             return 0;
         }

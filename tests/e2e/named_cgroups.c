@@ -1,7 +1,7 @@
 /*
  * Usage: named_cgroups FILE NAME...
- * Writes a recording of the minute that began ten minutes ago, in which the Nth cgroup, "/NAME" with
- * the title NAME, keeps N CPUs busy. PATH::TITLE gives the two apart.
+ * Writes a recording of the minute that began ten minutes ago, in which the Nth cgroup, "/NAME"
+ * with the title NAME, keeps N CPUs busy. PATH::TITLE gives the two apart.
  */
 #include "user/store/writer.h"
 #include "user/units.h"
@@ -24,11 +24,13 @@ static void add_row(struct pf_snapshot *snapshot, const char *name, uint64_t cpu
 
     const char *divider = strstr(name, "::");
 
-    snprintf(path, sizeof(path), "/%.*s", divider ? (int)(divider - name) : (int)strlen(name), name);
+    snprintf(path, sizeof(path), "/%.*s", divider ? (int)(divider - name) : (int)strlen(name),
+             name);
 
     struct pf_entity *cgroup = pf_entity_new_cgroup(path);
 
-    check(cgroup && pf_entity_set_label(cgroup, PF_LABEL_TITLE, divider ? divider + 2 : name) == 0, "no memory");
+    check(cgroup && pf_entity_set_label(cgroup, PF_LABEL_TITLE, divider ? divider + 2 : name) == 0,
+          "no memory");
     pf_row_set_exact(pf_snapshot_add_row(snapshot, cgroup, cpus * PF_NS_PER_S), 0,
                      cpus * PF_NS_PER_S);
     pf_entity_unref(cgroup);
@@ -45,7 +47,8 @@ int main(int argc, char **argv)
     schema->host.has_wall_clock = true;
     snprintf(schema->host.name, sizeof(schema->host.name), "named");
     pf_schema_add_signal(schema, PF_SIG_CPU_NS, "", false);
-    check(pf_writer_open(argv[1], &(struct pf_writer_options){0}, &writer, &error) == 0, error.text);
+    check(pf_writer_open(argv[1], &(struct pf_writer_options){0}, &writer, &error) == 0,
+          error.text);
     for (int second = 0; second < 60; second++, time_ns += PF_NS_PER_S) {
         struct pf_snapshot *snapshot = pf_snapshot_new(schema, time_ns, time_ns + PF_NS_PER_S);
 

@@ -130,9 +130,11 @@ static int set_times(struct pf_window *window, struct pf_error *error)
     window->begin_ns = window->start_ns;
     window->end_ns = last_ns;
     if (options->begin)
-        status = pf_parse_time_within(options->begin, window->start_ns, last_ns, &window->begin_ns, error);
+        status = pf_parse_time_within(options->begin, window->start_ns, last_ns, &window->begin_ns,
+                                      error);
     if (status == 0 && options->end)
-        status = pf_parse_time_within(options->end, window->start_ns, last_ns, &window->end_ns, error);
+        status =
+            pf_parse_time_within(options->end, window->start_ns, last_ns, &window->end_ns, error);
     if (status < 0)
         return status;
     if (options->begin && options->end && window->begin_ns >= window->end_ns)

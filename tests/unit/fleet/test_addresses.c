@@ -1,9 +1,9 @@
 #include "tests/unit/support/unit.h"
 
 #include "analysis/array.h"
+#include "analysis/workload.h"
 #include "user/fleet/influx_url.h"
 #include "user/fleet/server.h"
-#include "analysis/workload.h"
 
 static void test_a_bare_port_is_loopback(void **state)
 {
@@ -35,9 +35,9 @@ static void test_influx_urls(void **state)
          "/api/v2/write?org=o&bucket=b&precision=ns", "/query?epoch=ms&db=b"},
     };
     static const char *const wrong[][2] = {
-        {"file:///etc/passwd", "not an http"},      {"http://", "not an http"},
-        {"http://a:b@db", "--token-file"},          {"http://db/write?u=a&p=b", "--token-file"},
-        {"http://db/write?precision=s", "in ns"},   {"http://db/api/v2/write?org=o", "bucket="},
+        {"file:///etc/passwd", "not an http"},    {"http://", "not an http"},
+        {"http://a:b@db", "--token-file"},        {"http://db/write?u=a&p=b", "--token-file"},
+        {"http://db/write?precision=s", "in ns"}, {"http://db/api/v2/write?org=o", "bucket="},
     };
     struct pf_influx_url influx;
     struct pf_error error;
@@ -57,9 +57,12 @@ static void test_influx_urls(void **state)
 static void test_a_workload_outlives_its_pods(void **state)
 {
     static const char *const cases[][2] = {
-        {"cart-7d9f8b6c5-x2x4z", "shop/cart"}, {"log-agent-q7kfz", "shop/log-agent"},
-        {"db-12", "shop/db"},                  {"etl-28930140-bx2lp", "shop/etl"},
-        {"redis-cache", "shop/redis-cache"},   {"x2x4z", "shop/x2x4z"},
+        {"cart-7d9f8b6c5-x2x4z", "shop/cart"},
+        {"log-agent-q7kfz", "shop/log-agent"},
+        {"db-12", "shop/db"},
+        {"etl-28930140-bx2lp", "shop/etl"},
+        {"redis-cache", "shop/redis-cache"},
+        {"x2x4z", "shop/x2x4z"},
     };
     struct pf_entity *cgroup = pf_entity_new_cgroup("/system.slice/a.service");
     char name[64];
