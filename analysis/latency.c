@@ -3,6 +3,7 @@
 #include "analysis/array.h"
 #include "analysis/curve.h"
 #include "analysis/physics.h"
+#include "analysis/totals.h"
 
 /* A mean over fewer requests is noise. */
 #define LEAST_REQUESTS 200.0
@@ -97,7 +98,7 @@ void pf_latency_add_row(struct pf_latency_fit *fit, const struct pf_scene *scene
                 reads * routes->items[i].demand_share * sockets[socket];
 
     if (pf_known(latency_ns) && !routes->guessed) {
-        double weight = sqrt(reads / 1e6);
+        double weight = sqrt(pf_reads_to_fit(row, reads) / 1e6);
 
         latency_ns.inferred |= traffic->demand.tiers[PF_TIER_CXL].inferred;
         observe(fit, routes->items, routes->count, latency_ns, weight);

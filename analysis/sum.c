@@ -2,6 +2,7 @@
 
 #include "analysis/array.h"
 #include "analysis/index.h"
+#include "analysis/totals.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -126,7 +127,8 @@ static int add_facts(const struct pf_sum *sum, struct pf_row *into, struct tally
 
         if (fact.peer && sum->map && !(fact.peer = sum->map(fact.peer, sum->context)))
             continue;
-        if (pf_facts[fact.kind].is_gauge && !(tally->fresh_gauges & 1U << fact.kind)) {
+        if (pf_facts[fact.kind].is_gauge && !(tally->fresh_gauges & 1U << fact.kind) &&
+            !pf_is_total(into->entity)) {
             drop_facts(into, fact.kind);
             tally->fresh_gauges |= 1U << fact.kind;
         }

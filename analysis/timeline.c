@@ -3,6 +3,7 @@
 #include "analysis/history.h"
 #include "analysis/roster.h"
 #include "analysis/sum.h"
+#include "analysis/totals.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -19,6 +20,13 @@ struct track {
     bool present[MOST_SERIES];
 };
 
+/* The snapshots of one point. */
+struct pile {
+    struct pf_sum *sum;
+    struct pf_snapshot *last; /* not yet in the sum, since it may be its point's only one */
+    bool summing;
+};
+
 struct pf_timeline {
     struct pf_grid grid;
     struct track tracks[PF_TIMELINE_TRACKS];
@@ -26,16 +34,17 @@ struct pf_timeline {
     struct pf_entity *tiers[PF_TIER_COUNT];
     struct pf_analyzer *analyzer; /* NULL if no quantity needs one */
     bool blames;                  /* one needs findings */
-    struct pf_sum *sum;
-    struct pf_snapshot *last; /* not yet in the sum, since it may be its point's only one */
-    bool summing;
+    struct pile rows;
+    struct pile wholes;
     int64_t point; /* of those */
 };
 
 /* What one point is read from, and the time that it stands for. */
 struct step {
     const struct pf_findings *findings;
+    const struct pf_snapshot *snapshot;
     const struct pf_scene *scene;
+    bool from_totals;
     int64_t begin_ns;
     int64_t end_ns;
 };
@@ -49,9 +58,10 @@ struct pf_timeline *pf_timeline_new(const struct pf_timeline_track *tracks, size
         return NULL;
     timeline->grid = tracks[0].set->grid;
     timeline->track_count = count;
-    timeline->sum = pf_sum_new(NULL, NULL);
+    timeline->rows.sum = pf_sum_new(NULL, NULL);
+    timeline->wholes.sum = pf_sum_new(NULL, NULL);
     size_t seats = PF_TIMELINE_VALUES / timeline->grid.count;
-    bool failed = !timeline->sum;
+    bool failed = !timeline->rows.sum || !timeline->wholes.sum;
 
     for (size_t tier = 0; tier < PF_TIER_COUNT; tier++) {
         timeline->tiers[tier] = pf_entity_new(PF_ENTITY_UNIT, pf_tier_names[tier], -1, -1, NULL);
@@ -84,8 +94,10 @@ void pf_timeline_free(struct pf_timeline *timeline)
     for (size_t tier = 0; tier < PF_TIER_COUNT; tier++)
         pf_entity_unref(timeline->tiers[tier]);
     pf_analyzer_free(timeline->analyzer);
-    pf_sum_free(timeline->sum);
-    pf_snapshot_free(timeline->last);
+    pf_sum_free(timeline->rows.sum);
+    pf_sum_free(timeline->wholes.sum);
+    pf_snapshot_free(timeline->rows.last);
+    pf_snapshot_free(timeline->wholes.last);
     free(timeline);
 }
 
@@ -121,6 +133,10 @@ static int find_series(struct track *track, struct pf_entity *entity, double wei
 static int add_figure(struct pf_named_series *named, const struct step *step,
                       struct pf_figure figure)
 {
+    if (step->from_totals && pf_known(figure)) {
+        figure = pf_as_estimate(figure, NULL);
+        figure.reason = "the host's state is taken from totals of its tenants";
+    }
     bool is_weaker =
         pf_known(figure) && (named->basis == PF_UNAVAILABLE || figure.basis < named->basis);
 
@@ -168,7 +184,7 @@ static int add_rows(struct track *track, const struct step *step)
     enum pf_table_id id = quantity->family == PF_FAMILY_UNIT_COUNTER ? PF_TABLE_UNITS
                           : track->given.tasks                       ? PF_TABLE_TASKS
                                                                      : PF_TABLE_CGROUPS;
-    const struct pf_table *table = &step->scene->snapshot->tables[id];
+    const struct pf_table *table = &step->snapshot->tables[id];
     bool blames = step->findings && id == PF_TABLE_CGROUPS && pf_quantity_needs_history(quantity);
     /* One with no row did nothing, unless tasks were not followed or it may be among the rest. */
     bool complete = id == PF_TABLE_CGROUPS || table->count > 0;
@@ -215,12 +231,13 @@ static void place(const struct pf_timeline *timeline, const struct pf_snapshot *
     step->end_ns = pf_grid_time(grid, end < (int64_t)grid->count ? (size_t)end : grid->count);
 }
 
-static int evaluate(struct pf_timeline *timeline, const struct pf_snapshot *snapshot)
+static int evaluate(struct pf_timeline *timeline, const struct pf_snapshot *snapshot,
+                    const struct pf_snapshot *whole)
 {
     struct pf_findings *findings = NULL;
     struct pf_scene scene;
-    struct step step = {.scene = &scene};
-    int status = timeline->analyzer ? pf_analyzer_feed(timeline->analyzer, snapshot) : 0;
+    struct step step = {.snapshot = snapshot, .scene = &scene, .from_totals = pf_has_totals(whole)};
+    int status = timeline->analyzer ? pf_analyzer_feed(timeline->analyzer, whole) : 0;
 
     if (status < 0 || timeline->point < 0)
         return status;
@@ -230,9 +247,9 @@ static int evaluate(struct pf_timeline *timeline, const struct pf_snapshot *snap
             return -ENOMEM;
         step.scene = &findings->scene;
     } else if (timeline->analyzer) {
-        pf_scene_init_after(&scene, snapshot, timeline->analyzer->lows);
+        pf_scene_init_after(&scene, whole, timeline->analyzer->lows);
     } else {
-        pf_scene_init(&scene, snapshot);
+        pf_scene_init(&scene, whole);
     }
     place(timeline, snapshot, &step);
     for (size_t i = 0; status == 0 && i < timeline->track_count; i++) {
@@ -246,26 +263,43 @@ static int evaluate(struct pf_timeline *timeline, const struct pf_snapshot *snap
     return status;
 }
 
-/* Moves the last snapshot into the sum, and evaluates that if its point is complete. */
-static int settle(struct pf_timeline *timeline, bool completes)
+/* Moves the last snapshot into the sum, and hands that over if its point is complete. */
+static int pile_up(struct pile *pile, bool completes, struct pf_snapshot **total)
 {
-    struct pf_snapshot *snapshot = timeline->last;
     int status = 0;
 
-    timeline->last = NULL;
-    if (snapshot && (timeline->summing || !completes)) {
-        status = pf_sum_add(timeline->sum, snapshot);
-        pf_snapshot_free(snapshot);
-        snapshot = completes ? pf_sum_take(timeline->sum) : NULL;
-        timeline->summing = !completes;
+    *total = pile->last;
+    pile->last = NULL;
+    if (*total && (pile->summing || !completes)) {
+        status = pf_sum_add(pile->sum, *total);
+        pf_snapshot_free(*total);
+        *total = completes ? pf_sum_take(pile->sum) : NULL;
+        pile->summing = !completes;
     }
+    return status;
+}
+
+static int settle(struct pf_timeline *timeline, bool completes)
+{
+    struct pf_snapshot *snapshot, *whole;
+    int status = pile_up(&timeline->rows, completes, &snapshot);
+
+    if (pile_up(&timeline->wholes, completes, &whole) < 0)
+        status = -ENOMEM;
     if (status == 0 && snapshot)
-        status = evaluate(timeline, snapshot);
+        status = evaluate(timeline, snapshot, whole ? whole : snapshot);
     pf_snapshot_free(snapshot);
+    pf_snapshot_free(whole);
     return status;
 }
 
 int pf_timeline_feed(struct pf_timeline *timeline, struct pf_snapshot *snapshot)
+{
+    return pf_timeline_feed_part(timeline, snapshot, NULL);
+}
+
+int pf_timeline_feed_part(struct pf_timeline *timeline, struct pf_snapshot *snapshot,
+                          struct pf_snapshot *whole)
 {
     const struct pf_grid *grid = &timeline->grid;
     int64_t point = point_at(grid, snapshot->begin_ns / 2 + snapshot->end_ns / 2);
@@ -276,7 +310,8 @@ int pf_timeline_feed(struct pf_timeline *timeline, struct pf_snapshot *snapshot)
         point = (int64_t)grid->count - 1;
     int status = settle(timeline, point != timeline->point);
 
-    timeline->last = snapshot;
+    timeline->rows.last = snapshot;
+    timeline->wholes.last = whole;
     timeline->point = point;
     return status;
 }

@@ -30,6 +30,13 @@ void pf_timeline_free(struct pf_timeline *timeline);
 /* Takes the snapshot over. They come in order of time; those before the grid are a baseline. */
 int pf_timeline_feed(struct pf_timeline *timeline, struct pf_snapshot *snapshot);
 
+/*
+ * The same for a snapshot that has only some rows. They are read against the scene of `whole`,
+ * which is taken over too: give one with every snapshot, or with none. Blame needs every row.
+ */
+int pf_timeline_feed_part(struct pf_timeline *timeline, struct pf_snapshot *snapshot,
+                          struct pf_snapshot *whole);
+
 /* Completes the sets. */
 int pf_timeline_finish(struct pf_timeline *timeline);
 

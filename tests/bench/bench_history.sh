@@ -2,10 +2,12 @@
 # The size of a week of history, and the cost of reading it.
 #
 # 500 containers are busy in every interval, with 0.3 CPUs each on average, spread over three
-# decades. Their counts have the simulator's proportions and 5% of noise, and each group of events
-# has its own counted time. The week is written as the default retention leaves it (an hour of 1 s,
-# a day of 10 s, the rest of 1 min) through the real writer, with no cap. Reads come from the page
-# cache. A query's time is the least of three runs, from start to exit.
+# decades. Their counts are blends of two simulated tenants' on two sockets, which makes as many
+# totals as such a host may have. They have 5% of noise, and each group of events has its own
+# counted time. The week is written as the default retention leaves it (an hour of 1 s, a day of
+# 10 s, the rest of 1 min) through the real writer, with no cap. Reads come from the page cache, and
+# the container's row is among the last. A query's time is the least of three runs, from start to
+# exit; one that reads every row is run once.
 #
 # The full profile's week is larger than the default cap, which then coarsens it. That is shown with
 # a tenth of the containers in a tenth of the room: of any large cap, 100 MB is kept free for the
@@ -15,6 +17,7 @@ source tests/e2e/lib.sh
 need_command sqlite3
 HISTORY=$BUILD/tests/bench/history
 CONTAINERS=${CONTAINERS:-500}
+ONE=shop/service$((CONTAINERS - 4))/app
 missed=0
 
 # row WHAT FIGURE UNIT [MOST]
@@ -27,12 +30,12 @@ row() {
     printf '%-62s %8.2f %-3s %s\n' "$1" "$2" "$3" "$verdict"
 }
 
-# query RUNS FILE METRIC: prints its seconds, CPU seconds and peak MB
+# query RUNS FILE METRIC NAME [OPTION]: prints its seconds, CPU seconds and peak MB
 query() {
     for _ in $(seq "$1"); do
         local before=$EPOCHREALTIME
         command time -f '{cpu: (%U + %S), mb: (%M * 1024 / 1e6)}' -o "$TMP/used" \
-            "$PFBPF" query "$2" "$3" shop/service7/app >/dev/null
+            "$PFBPF" query "${@:2}" --json >"$TMP/answer.json"
         jq -n "{s: ($EPOCHREALTIME - $before)} + $(cat "$TMP/used")"
     done | jq -s 'min_by(.s)'
 }
@@ -48,19 +51,23 @@ row "a week of $CONTAINERS containers, minimal profile ($columns counters)" "$(s
 seek=$("$HISTORY" seek "$TMP/week")
 row "open, seek and read a snapshot: median" "$(jq .median_ms <<<"$seek")" ms
 row "  99th percentile" "$(jq .p99_ms <<<"$seek")" ms 50
-for metric in cxl_bytes_per_s cpi; do
-    week=$(query 3 "$TMP/week" $metric)
+for metric in cxl_bytes_per_s cpi far_slowdown memory_latency_ns stall_cxl; do
+    week=$(query 3 "$TMP/week" $metric "$ONE")
     row "one container's week of $metric" "$(jq .s <<<"$week")" s 2
     row "  peak memory" "$(jq .mb <<<"$week")" MB 100
 done
-tenth=$(query 3 "$TMP/tenth" cpi)
+mv "$TMP/answer.json" "$TMP/fast.json"
+tenth=$(query 3 "$TMP/tenth" stall_cxl "$ONE" --step=5m)
 row "  CPU time against a tenth of the data" "$(jq -n "$week.cpu / $tenth.cpu")" x 11
 row "  size against a tenth of the data" "$(jq -n "$(size "$TMP/week") / $(size "$TMP/tenth")")" x 11
-week=$(query 1 "$TMP/week" stall_cxl)
-tenth=$(query 1 "$TMP/tenth" stall_cxl)
-row "the same of stall_cxl, which needs every container's rows" "$(jq .s <<<"$week")" s
+week=$(query 1 "$TMP/week" stall_cxl "$ONE" --exact)
+row "  with --exact, which reads every container's rows" "$(jq .s <<<"$week")" s
+row "    peak memory" "$(jq .mb <<<"$week")" MB 100
+row "    largest difference of a point" "$(jq -s 'map(.series[0].points.value) | transpose
+    | map(.[0] / .[1] - 1 | fabs) | 100 * max' "$TMP/fast.json" "$TMP/answer.json")" % 4
+week=$(query 3 "$TMP/week" tier.latency_ns cxl)
+row "the week of tier.latency_ns" "$(jq .s <<<"$week")" s 2
 row "  peak memory" "$(jq .mb <<<"$week")" MB 100
-row "  CPU time against a tenth of the data" "$(jq -n "$week.cpu / $tenth.cpu")" x 11
 rm "$TMP/week"
 
 columns=$("$HISTORY" week "$TMP/tenth" full "$CONTAINERS" 0.1 0 | jq .columns)

@@ -94,7 +94,9 @@ static void add_container(struct host *host, size_t number)
     check(cgroup && pf_entity_set_label(cgroup, PF_LABEL_TITLE, title) == 0);
     struct pf_row *row = pf_snapshot_add_row(host->snapshot, cgroup, 1);
 
-    check(row && pf_row_add_fact(row, (struct pf_fact){.kind = PF_FACT_SOCKET_NS}) == 0);
+    check(row &&
+          pf_row_add_fact(row, (struct pf_fact){.kind = PF_FACT_SOCKET_NS,
+                                                .key = (int32_t)(number % PF_SIM_SOCKETS)}) == 0);
     for (int32_t node = 0; node <= PF_SIM_CXL_NODE; node += PF_SIM_CXL_NODE)
         check(pf_row_add_fact(row, (struct pf_fact){PF_FACT_NODE_BYTES, node, .value = 1 << 30}) ==
               0);
@@ -131,10 +133,20 @@ static void make_host(struct host *host, const char *profile, size_t containers)
     }
 }
 
-/* A second's counts are raw, as the collector gives them, and a longer time's are sums. */
-static void fill_row(struct host *host, struct pf_row *row, const struct pf_row *model,
-                     double cpu_ns, bool raw)
+static double rate_of(const struct pf_row *model, int column)
 {
+    return (double)model->counts[column].value / fmax((double)model->counts[column].covered_ns, 1);
+}
+
+/* A second's counts are raw, as the collector gives them, and a longer time's are sums. */
+static void fill_row(struct host *host, size_t number, double cpu_ns, bool raw)
+{
+    const struct pf_table *models = &host->model->tables[PF_TABLE_CGROUPS];
+    const struct pf_table *table = &host->snapshot->tables[PF_TABLE_CGROUPS];
+    const struct pf_row *one = models->rows[number / PF_SIM_SOCKETS % models->count];
+    const struct pf_row *other = models->rows[(number / PF_SIM_SOCKETS + 1) % models->count];
+    struct pf_row *row = table->rows[number];
+    double blend = (double)number / (double)table->count;
     double shares[PF_MAX_COLUMNS];
     double noise = erand48(host->seed);
 
@@ -142,11 +154,10 @@ static void fill_row(struct host *host, struct pf_row *row, const struct pf_row 
     for (int group = 0; group <= host->group_count; group++)
         shares[group] = group < 2 ? 1 : (1.5 + erand48(host->seed)) / host->group_count;
     for (size_t i = 0; i < host->snapshot->schema->columns[PF_SCOPE_CORE].count; i++) {
-        const struct pf_count *count = &model->counts[host->sources[i]];
         double share = shares[host->groups[i]];
         /* No hardware event is quite silent on a real host. */
-        double rate = (double)count->value / fmax((double)count->covered_ns, 1) +
-                      (host->groups[i] ? 1e-5 : 0);
+        double rate = blend * rate_of(one, host->sources[i]) +
+                      (1 - blend) * rate_of(other, host->sources[i]) + (host->groups[i] ? 1e-5 : 0);
         uint64_t counted_ns = (uint64_t)((double)row->span_ns * share);
 
         noise += noise < 0.382 ? 0.618 : -0.382;
@@ -159,15 +170,13 @@ static void fill_row(struct host *host, struct pf_row *row, const struct pf_row 
 static void advance(struct host *host, int64_t step_ns)
 {
     struct pf_snapshot *snapshot = host->snapshot;
-    const struct pf_table *models = &host->model->tables[PF_TABLE_CGROUPS];
     const struct pf_table *table = &snapshot->tables[PF_TABLE_CGROUPS];
 
     snapshot->begin_ns = snapshot->end_ns;
     snapshot->end_ns += step_ns;
     snapshot->duration_ns = (uint64_t)step_ns;
     for (size_t i = 0; i < table->count; i++)
-        fill_row(host, table->rows[i], models->rows[i % models->count],
-                 host->cpus[i] * (0.8 + 0.4 * erand48(host->seed)) * (double)step_ns,
+        fill_row(host, i, host->cpus[i] * (0.8 + 0.4 * erand48(host->seed)) * (double)step_ns,
                  step_ns == PF_NS_PER_S);
 }
 

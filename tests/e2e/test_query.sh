@@ -36,6 +36,30 @@ done
 query r.pfdb neighbour_slowdown checkout/app --begin +80s --end +120s
 expect_json '.window.begin_s == 80 and (.series[0].points.value | .[5] > 0.5 and .[30] < 0.05)' q.json
 
+# A long window of a few tenants has no totals, and so is exact.
+for words in "stall_cxl checkout --by pod" "far_slowdown checkout/app" "tier.latency_ns cxl"; do
+    read -ra args <<<"$words"
+    query r.pfdb "${args[@]}" --step 3h --exact
+    mv q.json exact.json
+    query r.pfdb "${args[@]}" --step 3h
+    cmp q.json exact.json
+done
+
+# That of a crowd takes them, and says so. Each hour, cgroup N misses 3,600 N times.
+for hour in 1 2 3; do
+    for n in $(seq 80); do
+        echo "$((hour * 3600)).0,$((n * 3600)),,cache-misses,c$n,3600000000000,100.00,,"
+    done
+done >crowd.csv
+"$PFBPF" import crowd.csv -o crowd.pfdb 2>/dev/null
+query crowd.pfdb tier.read_bytes_per_s dram
+expect_json '.series[0] | (.reason | test("totals")) and .summary.mean == 64 * 3240' q.json
+for words in --exact "--end +2h"; do
+    read -ra args <<<"$words"
+    query crowd.pfdb tier.read_bytes_per_s dram "${args[@]}"
+    expect_json '.series[0] | (.reason // "" | test("totals") | not) and .summary.mean == 64 * 3240' q.json
+done
+
 # Tasks, paths, stages, tiers and raw counts all follow the scan.
 for words in "path.demand_read.cxl etl" "queue.link etl" "far_stall.link checkout/app" \
     "tier.latency_ns cxl" "counter.cycles etl" "cpus etl --by task" uncore.cha_prefetch_cxl_requests; do

@@ -5,6 +5,7 @@
  */
 #include "analysis/insights.h"
 #include "analysis/sum.h"
+#include "analysis/totals.h"
 #include "user/store/codec.h"
 
 #include <stdio.h>
@@ -62,6 +63,8 @@ static int id_of(void *context, struct pf_entity *entity, int64_t *id)
     return 0;
 }
 
+static void analyse(const struct pf_snapshot *snapshot);
+
 static struct pf_snapshot *decode(struct file *file, struct pf_cursor schema, struct pf_cursor body)
 {
     struct pf_decoder decoder = {.read = read_body, .find = find, .context = file};
@@ -71,11 +74,15 @@ static struct pf_snapshot *decode(struct file *file, struct pf_cursor schema, st
         return NULL;
     struct pf_snapshot *snapshot = pf_snapshot_new(stored.schema, 0, PF_NS_PER_S);
 
+    decoder.whole = pf_snapshot_new(stored.schema, 0, PF_NS_PER_S);
     file->body = body;
     if (pf_decode(&decoder, &stored, body.left, snapshot) < 0) {
         pf_snapshot_free(snapshot);
         snapshot = NULL;
+    } else if (pf_has_totals(decoder.whole)) {
+        analyse(decoder.whole);
     }
+    pf_snapshot_free(decoder.whole);
     pf_decoder_clear(&decoder);
     pf_schema_unref(stored.schema);
     return snapshot;

@@ -192,7 +192,8 @@ static bool wants_none(struct pf_entity *cgroup, void *context)
 static int gather_columns(const struct pf_window *window, struct pf_schema *columns,
                           struct pf_error *error)
 {
-    const struct pf_reader_filter nothing = {true, true, wants_none, NULL};
+    const struct pf_reader_filter nothing = {
+        .skip_tasks = true, .skip_units = true, .wants_cgroup = wants_none};
     struct pf_source *source;
     int status = pf_reader_open(window->path, &source, error);
 

@@ -19,6 +19,7 @@ enum {
     KEY_LIST,
     KEY_LIMIT,
     KEY_STEP,
+    KEY_EXACT,
     KEY_AVERAGE,
     KEY_SEASON,
     KEY_FORECAST,
@@ -167,6 +168,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case KEY_STEP:
         request->step_ns = parse_length(state, argument, false);
         return 0;
+    case KEY_EXACT:
+        request->exact = true;
+        return 0;
     case KEY_AVERAGE:
         options->average_ns = parse_length(state, argument, false);
         return 0;
@@ -218,6 +222,8 @@ static const struct argp_option query_options[] = {
      "Show the N series with the highest mean; 0 for all (text: 20, or 3 with a NAME)", 0},
     {"step", KEY_STEP, "TIME", 0, "One point for each TIME (default: as fine as fits 4096 points)",
      0},
+    {"exact", KEY_EXACT, NULL, 0,
+     "Read every tenant's rows, where a window of over 2 hours would take their totals", 0},
     {"average", KEY_AVERAGE, "TIME", 0,
      "Take the moving average over TIME (default: a twentieth of the window)", 0},
     {"season", KEY_SEASON, "TIME", 0, "The season's length, or off (default: found from the data)",

@@ -20,6 +20,7 @@ struct pf_query_request {
         PF_CORRELATE_ALWAYS
     } correlate;
     int64_t step_ns; /* 0 to choose one */
+    bool exact;      /* never from totals */
 };
 
 /* All zeros at first. The sets may hold more than was asked for. */

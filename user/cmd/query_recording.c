@@ -1,5 +1,6 @@
 /* Loads a query's series from a recording. */
 #include "analysis/timeline.h"
+#include "analysis/totals.h"
 #include "user/cmd/query.h"
 #include "user/out/progress.h"
 #include "user/store/reader.h"
@@ -40,7 +41,9 @@ static bool wants_member(struct pf_entity *cgroup, void *context)
 {
     struct pf_grouper *grouper = ((struct loading *)context)->window.grouper;
 
-    return wants_subject(grouper ? pf_grouper_map(cgroup, grouper) : cgroup, context);
+    /* With that row there, a tenant that has none may have run all the same. */
+    return strcmp(cgroup->name, PF_NAME_OTHER) == 0 ||
+           wants_subject(grouper ? pf_grouper_map(cgroup, grouper) : cgroup, context);
 }
 
 /* The usual length of the longer ones, less a timer's jitter. One long one is a stall. */
@@ -68,7 +71,9 @@ static int lay_out(struct loading *loading, struct pf_error *error)
     size_t count = 0;
     int status = window->source->ops->range(window->source, &first_ns, &end_ns, error);
 
-    pf_reader_set_filter(window->source, &(struct pf_reader_filter){true, true, wants_none, NULL});
+    pf_reader_set_filter(window->source, &(struct pf_reader_filter){.skip_tasks = true,
+                                                                    .skip_units = true,
+                                                                    .wants_cgroup = wants_none});
     while (status == 0 && count < PEEKED_SNAPSHOTS) {
         struct pf_snapshot *snapshot;
 
@@ -95,6 +100,17 @@ static int lay_out(struct loading *loading, struct pf_error *error)
                             loading->data, error);
 }
 
+static bool is_quick(const struct pf_grid *grid)
+{
+    return (int64_t)grid->count <= QUICK_WINDOW_NS / grid->step_ns;
+}
+
+static bool takes_totals(const struct pf_query_request *request, const struct pf_grid *grid)
+{
+    return !request->exact && !is_quick(grid) && !pf_quantity_needs_history(&request->quantity) &&
+           (request->name || request->window.filter || request->quantity.family == PF_FAMILY_TIER);
+}
+
 /* Reads no more than the quantities need: one tenant's own rows are a small part of a file. */
 static int aim(struct loading *loading, struct pf_error *error)
 {
@@ -109,8 +125,11 @@ static int aim(struct loading *loading, struct pf_error *error)
     struct pf_reader_filter filter = {.skip_tasks = !tasks, .skip_units = own && !units};
     int64_t begin_ns = data->subjects.grid.begin_ns;
 
-    if (own && !data->correlates && !tasks) {
-        filter.wants_cgroup = units ? wants_none : wants_member;
+    if (!data->correlates && !tasks && (own || takes_totals(request, &data->subjects.grid))) {
+        filter.wants_cgroup =
+            units || request->quantity.family == PF_FAMILY_TIER ? wants_none : wants_member;
+        filter.skip_units = !units;
+        filter.with_whole = !own;
         filter.context = loading;
     }
     pf_reader_set_filter(source, &filter);
@@ -143,6 +162,24 @@ static void look_for_column(struct loading *loading, const struct pf_schema *sch
                      "'%s' was not recorded; 'pfbpf report --json' lists the counters", name);
 }
 
+static int feed(const struct pf_window *window, struct pf_timeline *timeline,
+                struct pf_snapshot *snapshot)
+{
+    struct pf_snapshot *whole = pf_reader_take_whole(window->source);
+
+    if (whole && window->grouper && !pf_has_totals(whole)) {
+        struct pf_snapshot *grouped = pf_grouper_apply(window->grouper, whole);
+
+        pf_snapshot_free(whole);
+        whole = grouped;
+        if (!whole) {
+            pf_snapshot_free(snapshot);
+            return -ENOMEM;
+        }
+    }
+    return pf_timeline_feed_part(timeline, snapshot, whole);
+}
+
 static int read_all(struct loading *loading, struct pf_timeline *timeline, struct pf_error *error)
 {
     struct pf_window *window = &loading->window;
@@ -156,7 +193,7 @@ static int read_all(struct loading *loading, struct pf_timeline *timeline, struc
         if (loading->column_error)
             look_for_column(loading, snapshot->schema);
         loading->has_tasks |= snapshot->tables[PF_TABLE_TASKS].count > 0;
-        if (pf_timeline_feed(timeline, snapshot) < 0)
+        if (feed(window, timeline, snapshot) < 0)
             status = pf_fail_memory(error);
     }
     pf_progress_end(&progress);
@@ -174,8 +211,7 @@ static int load(struct loading *loading, struct pf_error *error)
 
     data->start_ns = loading->window.start_ns;
     data->correlates = request->correlate == PF_CORRELATE_ALWAYS ||
-                       (request->correlate == PF_CORRELATE_IF_QUICK &&
-                        (int64_t)grid->count <= QUICK_WINDOW_NS / grid->step_ns);
+                       (request->correlate == PF_CORRELATE_IF_QUICK && is_quick(grid));
     struct pf_timeline *timeline = pf_timeline_new(tracks, data->correlates ? 2 : 1, &data->host);
     int status = timeline ? aim(loading, error) : pf_fail_memory(error);
 

@@ -3,6 +3,7 @@
  *
  *   snapshot   u32 size of head, u32 CRC-32 of head, head, rows
  *   head       duration, health figures, then for each table: number of rows, leaders, directory
+ *              and last, on a crowded host, the same for the totals of analysis/totals.h
  *   leaders    for each column, the first column that has the same times in every row
  *   directory  for each row: its entity's id less the one before, and its size
  *   row        [task], span, counts, number of facts, facts, the low 16 bits of its CRC-32
@@ -11,7 +12,8 @@
  *   fact       twice its kind plus whether it has a peer, key, subkey, [peer's id], value
  *
  * Events of one group share their times, so leaders store those once. The directory lets a reader
- * fetch one cgroup's row alone. Tasks come and go too fast to be worth an id.
+ * fetch one cgroup's row alone. Tasks come and go too fast to be worth an id. A total has its own
+ * id in the directory, and is no entity of the recording.
  */
 #ifndef PF_USER_STORE_CODEC_H
 #define PF_USER_STORE_CODEC_H
@@ -49,6 +51,8 @@ struct pf_decoder {
     int (*find)(void *context, int64_t id, struct pf_entity **entity, bool *wanted);
     void *context;
     bool skip[PF_TABLE_COUNT];
+    /* Optional and empty. Gets the units and the totals, or every cgroup if there are none. */
+    struct pf_snapshot *whole;
     struct pf_bytes head; /* scratch, zero at first */
     struct pf_bytes row;
 };

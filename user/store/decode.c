@@ -1,10 +1,25 @@
 #include "user/store/codec.h"
 
 #include "analysis/array.h"
+#include "analysis/totals.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <zlib.h>
+
+/* What to take from a table. */
+enum take {
+    TAKE_NONE,
+    TAKE_WANTED,
+    TAKE_ALL,
+    TAKE_TOTALS
+};
+
+/* Where a table begins. */
+struct mark {
+    struct pf_cursor head;
+    size_t offset;
+};
 
 /* The state of one call to pf_decode. */
 struct decoding {
@@ -144,7 +159,21 @@ static int fetch_row(struct decoding *decoding, size_t size, struct pf_cursor *c
     return pf_cursor_fixed(&check, PF_CODEC_CHECK_BYTES) == actual ? 0 : -EBADMSG;
 }
 
-static int visit_row(struct decoding *decoding, int64_t id, size_t size)
+static int visit_total(struct decoding *decoding, uint64_t id, size_t size)
+{
+    struct pf_cursor cursor;
+    int status = id < INT32_MAX ? fetch_row(decoding, size, &cursor) : -EBADMSG;
+
+    if (status < 0)
+        return status;
+    struct pf_entity *total = pf_total_new((int32_t)id);
+
+    status = total ? get_row(decoding, &cursor, total) : -ENOMEM;
+    pf_entity_unref(total);
+    return status;
+}
+
+static int visit_row(struct decoding *decoding, int64_t id, size_t size, enum take take)
 {
     struct pf_decoder *decoder = decoding->decoder;
     bool is_task = decoding->table == PF_TABLE_TASKS;
@@ -153,7 +182,7 @@ static int visit_row(struct decoding *decoding, int64_t id, size_t size)
     bool wanted = true;
     int status = is_task && id == 0 ? 0 : decoder->find(decoder->context, id, &owner, &wanted);
 
-    if (status < 0 || !wanted)
+    if (status < 0 || (!wanted && take == TAKE_WANTED))
         return status;
     status = fetch_row(decoding, size, &cursor);
     if (status < 0)
@@ -161,7 +190,7 @@ static int visit_row(struct decoding *decoding, int64_t id, size_t size)
     return is_task ? get_task_row(decoding, &cursor, owner) : get_row(decoding, &cursor, owner);
 }
 
-static int get_table(struct decoding *decoding)
+static int get_table(struct decoding *decoding, enum pf_table_id table, enum take take)
 {
     struct pf_cursor *head = &decoding->head;
     size_t rows = pf_cursor_count(head, PF_FORMAT_MAX_ROWS);
@@ -169,6 +198,7 @@ static int get_table(struct decoding *decoding)
 
     if (rows == 0)
         return 0;
+    decoding->table = table;
     decoding->columns = decoding->stored->schema->columns[pf_table_scope(decoding->table)].count;
     if (rows * decoding->columns > decoding->counts_left)
         return -EBADMSG;
@@ -181,8 +211,9 @@ static int get_table(struct decoding *decoding)
 
         if (head->failed)
             return -EBADMSG;
-        if (!decoding->decoder->skip[decoding->table]) {
-            int status = visit_row(decoding, (int64_t)id, size);
+        if (take != TAKE_NONE) {
+            int status = take == TAKE_TOTALS ? visit_total(decoding, id, size)
+                                             : visit_row(decoding, (int64_t)id, size, take);
 
             if (status < 0)
                 return status;
@@ -211,6 +242,41 @@ static int fetch_head(struct decoding *decoding)
     return crc32_z(0, buffer->data, size) == check ? 0 : -EBADMSG;
 }
 
+static int get_table_again(struct decoding *decoding, enum pf_table_id table,
+                           const struct mark *marks)
+{
+    decoding->head = marks[table].head;
+    decoding->offset = marks[table].offset;
+    return get_table(decoding, table, TAKE_ALL);
+}
+
+static int get_tables(struct decoding *decoding)
+{
+    const struct pf_decoder *decoder = decoding->decoder;
+    struct mark marks[PF_TABLE_COUNT];
+    int status = 0;
+
+    for (enum pf_table_id table = 0; status == 0 && table < PF_TABLE_COUNT; table++) {
+        marks[table] = (struct mark){decoding->head, decoding->offset};
+        status = get_table(decoding, table, decoder->skip[table] ? TAKE_NONE : TAKE_WANTED);
+    }
+    bool has_totals = decoding->head.left > 0;
+
+    if (decoder->whole)
+        decoder->whole->duration_ns = decoding->snapshot->duration_ns;
+    decoding->snapshot = decoder->whole;
+    decoding->counts_left = PF_FORMAT_MAX_COUNTS;
+    decoding->facts_left = PF_FORMAT_MAX_FACTS;
+    if (status == 0 && has_totals)
+        status = get_table(decoding, PF_TABLE_CGROUPS, decoder->whole ? TAKE_TOTALS : TAKE_NONE);
+    if (status == 0 && (decoding->head.failed || decoding->offset != decoding->size))
+        return -EBADMSG;
+    if (status == 0 && decoder->whole && !has_totals)
+        status = get_table_again(decoding, PF_TABLE_CGROUPS, marks);
+    return status == 0 && decoder->whole ? get_table_again(decoding, PF_TABLE_UNITS, marks)
+                                         : status;
+}
+
 int pf_decode(struct pf_decoder *decoder, const struct pf_stored_schema *stored, size_t size,
               struct pf_snapshot *snapshot)
 {
@@ -233,11 +299,7 @@ int pf_decode(struct pf_decoder *decoder, const struct pf_stored_schema *stored,
         if (stored->healths[i] != PF_HEALTH_COUNT)
             snapshot->health[stored->healths[i]] = value;
     }
-    for (size_t table = 0; status == 0 && table < PF_TABLE_COUNT; table++) {
-        decoding.table = (enum pf_table_id)table;
-        status = get_table(&decoding);
-    }
-    return status == 0 && (decoding.head.failed || decoding.offset != size) ? -EBADMSG : status;
+    return get_tables(&decoding);
 }
 
 void pf_decoder_clear(struct pf_decoder *decoder)

@@ -1,5 +1,7 @@
 #include "user/store/codec.h"
 
+#include "analysis/totals.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <zlib.h>
@@ -113,7 +115,8 @@ static int put_row(struct pf_encoder *encoder, const struct pf_row *row, const u
     return 0;
 }
 
-static int put_table(struct pf_encoder *encoder, const struct pf_table *table, size_t columns)
+static int put_table(struct pf_encoder *encoder, const struct pf_table *table, size_t columns,
+                     bool of_totals)
 {
     uint16_t leaders[PF_MAX_COLUMNS];
     int64_t previous = 0;
@@ -128,8 +131,8 @@ static int put_table(struct pf_encoder *encoder, const struct pf_table *table, s
         struct pf_entity *entity = table->rows[i]->entity;
         struct pf_entity *owner = entity->kind == PF_ENTITY_TASK ? entity->parent : entity;
         size_t start = encoder->rows.size;
-        int64_t id = 0;
-        int status = owner ? encoder->id_of(encoder->context, owner, &id) : 0;
+        int64_t id = of_totals ? entity->id : 0;
+        int status = owner && !of_totals ? encoder->id_of(encoder->context, owner, &id) : 0;
 
         if (status == 0)
             status = put_row(encoder, table->rows[i], leaders, columns);
@@ -145,6 +148,18 @@ static int put_table(struct pf_encoder *encoder, const struct pf_table *table, s
 static size_t columns_of(const struct pf_snapshot *snapshot, size_t table)
 {
     return snapshot->schema->columns[pf_table_scope((enum pf_table_id)table)].count;
+}
+
+static int put_totals(struct pf_encoder *encoder, const struct pf_snapshot *snapshot)
+{
+    struct pf_snapshot *totals;
+    int status = pf_totals_make(snapshot, &totals);
+
+    if (totals)
+        status = put_table(encoder, &totals->tables[PF_TABLE_CGROUPS],
+                           columns_of(totals, PF_TABLE_CGROUPS), true);
+    pf_snapshot_free(totals);
+    return status;
 }
 
 static bool within_limits(const struct pf_snapshot *snapshot)
@@ -188,12 +203,14 @@ int pf_encode(struct pf_encoder *encoder, const struct pf_snapshot *snapshot)
     pf_bytes_put_number(head, snapshot->duration_ns);
     for (size_t i = 0; i < PF_HEALTH_COUNT; i++)
         pf_bytes_put_number(head, snapshot->health[i]);
-    for (size_t id = 0; id < PF_TABLE_COUNT; id++) {
-        int status = put_table(encoder, &snapshot->tables[id], columns_of(snapshot, id));
+    int status = 0;
 
-        if (status < 0)
-            return status;
-    }
+    for (size_t id = 0; status == 0 && id < PF_TABLE_COUNT; id++)
+        status = put_table(encoder, &snapshot->tables[id], columns_of(snapshot, id), false);
+    if (status == 0)
+        status = put_totals(encoder, snapshot);
+    if (status < 0)
+        return status;
     if (head->failed || encoder->rows.failed)
         return -ENOMEM;
     if (head->size + encoder->rows.size > PF_FORMAT_MAX_SNAPSHOT_BYTES)

@@ -197,21 +197,35 @@ static int fetch_body(struct pf_loader *loader, int64_t id, struct pf_snapshot *
     return status;
 }
 
+struct pf_snapshot *pf_loader_take_whole(struct pf_loader *loader)
+{
+    struct pf_snapshot *whole = loader->decoder.whole;
+
+    loader->decoder.whole = NULL;
+    return whole;
+}
+
 int pf_loader_load(struct pf_loader *loader, const struct pf_slot *slot,
                    struct pf_snapshot **snapshot)
 {
     int status = refresh_labels(loader);
 
     *snapshot = NULL;
+    pf_snapshot_free(pf_loader_take_whole(loader));
     if (status >= 0)
         status = fetch_schema(loader, slot->schema);
     if (status < 0)
         return status;
     *snapshot = pf_snapshot_new(loader->stored.schema, slot->begin_ns, slot->end_ns);
-    if (!*snapshot)
-        return -ENOMEM;
-    status = fetch_body(loader, slot->id, *snapshot);
+    if (loader->filter.with_whole)
+        loader->decoder.whole =
+            pf_snapshot_new(loader->stored.schema, slot->begin_ns, slot->end_ns);
+    if (!*snapshot || (loader->filter.with_whole && !loader->decoder.whole))
+        status = -ENOMEM;
+    else
+        status = fetch_body(loader, slot->id, *snapshot);
     if (status < 0) {
+        pf_snapshot_free(pf_loader_take_whole(loader));
         pf_snapshot_free(*snapshot);
         *snapshot = NULL;
     }
@@ -247,6 +261,7 @@ void pf_loader_free(struct pf_loader *loader)
     for (size_t i = 0; i < loader->slots_used; i++)
         pf_entity_unref(loader->cache[i].entity);
     pf_schema_unref(loader->stored.schema);
+    pf_snapshot_free(loader->decoder.whole);
     pf_decoder_clear(&loader->decoder);
     free(loader);
 }

@@ -20,4 +20,7 @@ void pf_loader_set_filter(struct pf_loader *loader, const struct pf_reader_filte
 int pf_loader_load(struct pf_loader *loader, const struct pf_slot *slot,
                    struct pf_snapshot **snapshot);
 
+/* As pf_reader_take_whole. */
+struct pf_snapshot *pf_loader_take_whole(struct pf_loader *loader);
+
 #endif

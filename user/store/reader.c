@@ -161,6 +161,11 @@ void pf_reader_set_filter(struct pf_source *source, const struct pf_reader_filte
     pf_loader_set_filter(((struct reader *)source)->loader, filter);
 }
 
+struct pf_snapshot *pf_reader_take_whole(struct pf_source *source)
+{
+    return pf_loader_take_whole(((struct reader *)source)->loader);
+}
+
 bool pf_reader_is_recording(const struct pf_source *source)
 {
     return pf_file_has_writer(&((const struct reader *)source)->db.file);

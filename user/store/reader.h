@@ -27,6 +27,7 @@ struct pf_reader_filter {
     /* Optional. Also decides for the cgroup's tasks. Answers are remembered until labels change. */
     bool (*wants_cgroup)(struct pf_entity *cgroup, void *context);
     void *context;
+    bool with_whole; /* for pf_reader_take_whole */
 };
 
 /* Starts at the oldest snapshot. Free it with pf_source_free. */
@@ -35,6 +36,13 @@ int pf_reader_open(const char *path, struct pf_source **source, struct pf_error 
 /* The functions below take only a source that pf_reader_open made. */
 
 void pf_reader_set_filter(struct pf_source *source, const struct pf_reader_filter *filter);
+
+/*
+ * Hands over what the scene of the snapshot given last is made from, whatever the filter left out:
+ * its units, and its totals (analysis/totals.h) or, if it has none, all its cgroups. NULL unless
+ * the filter asks for it.
+ */
+struct pf_snapshot *pf_reader_take_whole(struct pf_source *source);
 
 /* Whether a recorder has the file open at this moment. */
 bool pf_reader_is_recording(const struct pf_source *source);
