@@ -3,6 +3,7 @@
 # are made, used and removed under new names, /metrics is scraped each second, and history is rolled
 # up and expires within minutes. The first third is left for caches to fill. Then each process's
 # greatest anonymous memory and descriptor count in the last third are set beside the middle third's.
+# The whole host is recorded, so nothing else should make many cgroups meanwhile.
 source tests/e2e/collector.sh
 source tests/e2e/servers.sh
 need_command influxd

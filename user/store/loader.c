@@ -6,7 +6,8 @@
 #include <zlib.h>
 
 enum {
-    CACHE_SLOTS = 1 << 15 /* ids are given out in order, so those in use together seldom collide */
+    CACHE_SLOTS = 1 << 15, /* ids are given out in order, so those in use together seldom collide */
+    SWEEP_LOADS = 128
 };
 
 enum verdict {
@@ -19,6 +20,7 @@ struct cached {
     int64_t id;
     struct pf_entity *entity;
     enum verdict verdict;
+    bool used; /* since the last sweep */
 };
 
 struct pf_loader {
@@ -31,6 +33,7 @@ struct pf_loader {
     int64_t revision;  /* of the newest labels seen, or -1 before the first load */
     size_t name_bytes; /* fetched for this snapshot */
     size_t slots_used; /* the rest of the cache is untouched, and so not resident */
+    size_t loads;
     struct cached cache[CACHE_SLOTS];
 };
 
@@ -119,6 +122,7 @@ static int find_entity(void *context, int64_t id, struct pf_entity **entity, boo
 
         cached->verdict = refused ? UNWANTED : WANTED;
     }
+    cached->used = true;
     *entity = cached->entity;
     *wanted = cached->verdict == WANTED;
     return 0;
@@ -197,6 +201,21 @@ static int fetch_body(struct pf_loader *loader, int64_t id, struct pf_snapshot *
     return status;
 }
 
+/* Or a reader that follows a recorder would fill the cache with dead containers. */
+static void sweep(struct pf_loader *loader)
+{
+    for (size_t i = 0; i < loader->slots_used; i++) {
+        struct cached *cached = &loader->cache[i];
+
+        if (cached->used) {
+            cached->used = false;
+        } else if (cached->entity) {
+            pf_entity_unref(cached->entity);
+            cached->entity = NULL;
+        }
+    }
+}
+
 struct pf_snapshot *pf_loader_take_whole(struct pf_loader *loader)
 {
     struct pf_snapshot *whole = loader->decoder.whole;
@@ -212,6 +231,8 @@ int pf_loader_load(struct pf_loader *loader, const struct pf_slot *slot,
 
     *snapshot = NULL;
     pf_snapshot_free(pf_loader_take_whole(loader));
+    if (++loader->loads % SWEEP_LOADS == 0)
+        sweep(loader);
     if (status >= 0)
         status = fetch_schema(loader, slot->schema);
     if (status < 0)
