@@ -177,8 +177,10 @@ static int print(const struct options *options, const struct pf_study *study,
     else
         status = print_text(&report, functions);
     if (status == -ENODATA)
-        return pf_fail(error, ENODATA, "%s has no samples in this window: record with --sample",
-                       options->path);
+        return pf_fail(
+            error, ENODATA,
+            "%s has no samples in this window: record with --sample, for a second or more",
+            options->path);
     return status < 0 ? pf_fail_memory(error) : 0;
 }
 

@@ -178,7 +178,8 @@ static void rotate(struct live *live)
 {
     int64_t began_ns = pf_clock_thread_cpu_ns();
     size_t turns = turns_in_round(live);
-    bool is_samplers = sampler_takes_turns(live) && turns > 0 && ++live->turn % turns == 0;
+    /* The sampler comes early in the round, so that a short command has samples. */
+    bool is_samplers = sampler_takes_turns(live) && turns > 0 && live->turn++ % turns == 0;
 
     if (sampler_takes_turns(live) && !is_samplers)
         pf_sampler_stop(live->with.sampler);
