@@ -241,6 +241,13 @@ static void note_lows(struct pf_analyzer *analyzer, const struct pf_scene *scene
     }
 }
 
+void pf_analyzer_watch(struct pf_analyzer *analyzer, const struct pf_snapshot *snapshot,
+                       struct pf_scene *scene)
+{
+    pf_scene_init_after(scene, snapshot, analyzer->lows);
+    note_lows(analyzer, scene);
+}
+
 int pf_analyzer_feed(struct pf_analyzer *analyzer, const struct pf_snapshot *snapshot)
 {
     const struct pf_table *cgroups = &snapshot->tables[PF_TABLE_CGROUPS];

@@ -69,6 +69,10 @@ struct pf_analyzer {
 void pf_traits_get(const struct pf_scene *scene, const struct pf_row *row,
                    const struct pf_portrait *portrait, float traits[PF_TRAIT_COUNT]);
 
+/* In place of feeding, where nobody is to be blamed: makes the scene, and keeps only its lows. */
+void pf_analyzer_watch(struct pf_analyzer *analyzer, const struct pf_snapshot *snapshot,
+                       struct pf_scene *scene);
+
 /* Makes the window's scene and network, from the analyzer's if it can. The analyzer may be NULL. */
 int pf_analyzer_network(const struct pf_analyzer *analyzer, const struct pf_snapshot *window,
                         struct pf_scene *scene, struct pf_network *network);

@@ -237,8 +237,14 @@ static int evaluate(struct pf_timeline *timeline, const struct pf_snapshot *snap
     struct pf_findings *findings = NULL;
     struct pf_scene scene;
     struct step step = {.snapshot = snapshot, .scene = &scene, .from_totals = pf_has_totals(whole)};
-    int status = timeline->analyzer ? pf_analyzer_feed(timeline->analyzer, whole) : 0;
+    int status = 0;
 
+    if (timeline->blames)
+        status = pf_analyzer_feed(timeline->analyzer, whole);
+    else if (timeline->analyzer)
+        pf_analyzer_watch(timeline->analyzer, whole, &scene);
+    else
+        pf_scene_init(&scene, whole);
     if (status < 0 || timeline->point < 0)
         return status;
     if (timeline->blames) {
@@ -246,10 +252,6 @@ static int evaluate(struct pf_timeline *timeline, const struct pf_snapshot *snap
         if (!findings)
             return -ENOMEM;
         step.scene = &findings->scene;
-    } else if (timeline->analyzer) {
-        pf_scene_init_after(&scene, whole, timeline->analyzer->lows);
-    } else {
-        pf_scene_init(&scene, whole);
     }
     place(timeline, snapshot, &step);
     for (size_t i = 0; status == 0 && i < timeline->track_count; i++) {

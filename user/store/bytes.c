@@ -98,29 +98,12 @@ uint32_t pf_cursor_fixed(struct pf_cursor *cursor, size_t width)
     return value;
 }
 
-int64_t pf_cursor_signed(struct pf_cursor *cursor)
-{
-    uint64_t folded = pf_cursor_number(cursor);
-
-    return (int64_t)(folded & 1 ? ~(folded >> 1) : folded >> 1);
-}
-
 int32_t pf_cursor_int32(struct pf_cursor *cursor)
 {
     int64_t value = pf_cursor_signed(cursor);
 
     if (value >= INT32_MIN && value <= INT32_MAX)
         return (int32_t)value;
-    fail(cursor);
-    return 0;
-}
-
-size_t pf_cursor_count(struct pf_cursor *cursor, size_t limit)
-{
-    uint64_t value = pf_cursor_number(cursor);
-
-    if (value <= limit)
-        return (size_t)value;
     fail(cursor);
     return 0;
 }

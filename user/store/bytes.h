@@ -33,7 +33,6 @@ void pf_bytes_put_block(struct pf_bytes *bytes, const void *data, size_t size);
 void pf_bytes_put_text(struct pf_bytes *bytes, const char *text);
 
 uint32_t pf_cursor_fixed(struct pf_cursor *cursor, size_t width);
-int64_t pf_cursor_signed(struct pf_cursor *cursor);
 int32_t pf_cursor_int32(struct pf_cursor *cursor);
 struct pf_cursor pf_cursor_block(struct pf_cursor *cursor);
 
@@ -62,6 +61,22 @@ static inline uint64_t pf_cursor_number(struct pf_cursor *cursor)
 }
 
 /* Fails on a number above `limit`. */
-size_t pf_cursor_count(struct pf_cursor *cursor, size_t limit);
+static inline size_t pf_cursor_count(struct pf_cursor *cursor, size_t limit)
+{
+    uint64_t value = pf_cursor_number(cursor);
+
+    if (value <= limit)
+        return (size_t)value;
+    cursor->failed = true;
+    cursor->left = 0;
+    return 0;
+}
+
+static inline int64_t pf_cursor_signed(struct pf_cursor *cursor)
+{
+    uint64_t folded = pf_cursor_number(cursor);
+
+    return (int64_t)(folded & 1 ? ~(folded >> 1) : folded >> 1);
+}
 
 #endif
