@@ -23,7 +23,7 @@ echo "$count captures"
 count=0
 for file in "$data"/slowdown/*/{local,remote}.txt; do
     [[ $file = */local.txt ]] && tier=dram || tier=remote
-    import_and_report --cpu skx --tier dram=90ns --tier remote=190ns --placement $tier "$file"
+    import_and_report --cpu skx --tier dram=90ns --tier remote=190ns --placement "$tier" "$file"
     instructions=$(awk '$2 == "instructions" { gsub(",", "", $1); print $1 }' "$file")
     expect_json "(.events | all(.known)) and (.cgroups | length == 1 and (.[0] | .path == \"/\" and
         .counters.instructions == $instructions and .metrics.far_slowdown.value >= 0 and

@@ -38,6 +38,7 @@ check "2: the link's and the device's share of demand reads' stalls" 0.83 '
     '. > 0.75 and . < 1'
 
 look case3 0-10 10-20 20-30 30-40 40-50
+# shellcheck disable=SC2016 # jq expands these
 check "3: stalls per instruction, from 20% to 100% CXL" "1.7 to 2.4 times" '
     map(job("flows").metrics | .stall_share * .cpi) | .[0] as $first | map(. / $first)' \
     '. == sort and .[-1] > 1.5 and .[-1] < 3'
@@ -56,6 +57,7 @@ check "4: the culprit" "the other flows" '
 
 look case5 0-30
 check "5: the link's load" saturated '.[0].tiers.cxl.utilization' '. > 0.9'
+# shellcheck disable=SC2016 # jq expands these
 check "5: correlation of a flow's requests beyond the L2 with its bandwidth" 0.998 '
     def centred: (add / length) as $mean | map(. - $mean);
     def dot($a; $b): [$a, $b] | transpose | map(.[0] * .[1]) | add;
@@ -67,6 +69,7 @@ look case6 15-30 0-15
 check "6: LLC misses beside the light neighbour, over those beside the heavy one" 0.794 \
     'change(job("waves").metrics.llc_mpki)' '. > 0.5 and . < 0.9'
 look case6 0-120
+# shellcheck disable=SC2016 # jq expands these
 check "6: the shifts that report finds unasked, and what changed with them" "the neighbour" '
     .[0] | job("waves").path as $waves | job("ocean").path as $ocean | .insights.locality_shifts |
     map(select(.path == $waves) | {shifts, with_ocean: any(.coincides_with | ..; . == $ocean)})' \
