@@ -1,11 +1,12 @@
 # shellcheck shell=dash disable=SC2016
 # The mock counts about one miss for each access that calibrate makes, on the node that it reads.
 # It also counts while calibrate reads the uncore, which with --quick would be most of the time.
+# RFOs are few, as they add to the memory controllers' reads, and make that pause look busy.
 # Two CXL events are wrong, as an inferred encoding may be: one is dead, and one also counts DRAM.
 
 act() {
-    profile node0 demand=20 rfo=20 parallel=100
-    profile node1 demand=20 rfo=20 parallel=100 cxl_percent=100
+    profile node0 demand=15 rfo=6 parallel=100
+    profile node1 demand=15 rfo=6 parallel=100 cxl_percent=100
     mock rate OCR.DEMAND_RFO.CXL_MEM node1 0
     mock rate OCR.READS_TO_CORE.CXL_MEM node0 70000
     mock follow
