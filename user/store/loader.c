@@ -32,7 +32,6 @@ struct pf_loader {
     struct pf_stored_schema stored;
     int64_t revision;  /* of the newest labels seen, or -1 before the first load */
     size_t name_bytes; /* fetched for this snapshot */
-    size_t slots_used; /* the rest of the cache is untouched, and so not resident */
     size_t loads;
     struct cached cache[CACHE_SLOTS];
 };
@@ -94,8 +93,6 @@ static int fetch_entity(struct pf_loader *loader, int64_t id, struct cached *cac
     }
     pf_entity_unref(cached->entity);
     *cached = (struct cached){.id = id, .entity = entity};
-    if (cached >= loader->cache + loader->slots_used)
-        loader->slots_used = (size_t)(cached - loader->cache) + 1;
     return 0;
 }
 
@@ -204,7 +201,7 @@ static int fetch_body(struct pf_loader *loader, int64_t id, struct pf_snapshot *
 /* Or a reader that follows a recorder would fill the cache with dead containers. */
 static void sweep(struct pf_loader *loader)
 {
-    for (size_t i = 0; i < loader->slots_used; i++) {
+    for (size_t i = 0; i < CACHE_SLOTS; i++) {
         struct cached *cached = &loader->cache[i];
 
         if (cached->used) {
@@ -258,7 +255,7 @@ void pf_loader_set_filter(struct pf_loader *loader, const struct pf_reader_filte
     loader->filter = *filter;
     loader->decoder.skip[PF_TABLE_TASKS] = filter->skip_tasks;
     loader->decoder.skip[PF_TABLE_UNITS] = filter->skip_units;
-    for (size_t i = 0; i < loader->slots_used; i++)
+    for (size_t i = 0; i < CACHE_SLOTS; i++)
         loader->cache[i].verdict = UNDECIDED;
 }
 
@@ -279,7 +276,7 @@ void pf_loader_free(struct pf_loader *loader)
 {
     if (!loader)
         return;
-    for (size_t i = 0; i < loader->slots_used; i++)
+    for (size_t i = 0; i < CACHE_SLOTS; i++)
         pf_entity_unref(loader->cache[i].entity);
     pf_schema_unref(loader->stored.schema);
     pf_snapshot_free(loader->decoder.whole);
