@@ -68,7 +68,8 @@ is_empty() {
 
 start_recorder without --host-root "$HOST" -I 250
 plain=$RECORDER
-start_recorder with --host-root "$HOST" -I 250 --runtime-configs --sample
+# Reading symbols at the start would use up the budget, and leave these short jobs a sample or two.
+start_recorder with --host-root "$HOST" -I 250 --runtime-configs --sample --budget off
 create crun web one 300
 create runc db two 400 '{"cpu": {"quota": 2000, "period": 20000}}'
 create crun "$APP" "$POD/$APP" 500
