@@ -127,7 +127,7 @@ bench: $(BUILD)/pfbpf $(BENCH_TOOLS) $(E2E_TOOLS)
 		case $$? in 0 | 77) ;; *) status=1 ;; esac; done; exit $$status
 
 FILES ?= $(call find,analysis bpf vmlinux user tests,*.[ch]) \
-	$(shell grep -rlE '^.!.*\b(ba)?sh$$|^. shellcheck shell=' .ci user tests)
+	$(shell grep -srlE '^.!.*\b(ba)?sh$$|^. shellcheck shell=' .ci user tests)
 C_FILES = $(filter %.c %.h,$(FILES))
 SCRIPTS = $(filter-out %.c %.h %.def %.md,$(FILES))
 # The guest's kernel module needs a kernel's headers, so it is only checked for format.

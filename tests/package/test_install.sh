@@ -49,7 +49,7 @@ systemd-analyze verify --man=no "$TMP/opt/lib/systemd/system/pfbpf.service" >"$T
 expect_no_match 'pfbpf' "$TMP/verify"
 
 # The shipped config works with every commented key turned on, as a user with the unit's
-# capabilities. The addresses are left out: other tests start servers for them.
+# capabilities. The addresses are left out, and it listens on any free port.
 sed -E 's/^#([a-z-]+ =)/\1/; /^(listen|influx|token-file|node-tier|define-event) /d' \
     "$TMP/deb/etc/pfbpf/pfbpf.conf" >"$TMP/all.conf"
 chmod 755 "$TMP"
@@ -57,5 +57,6 @@ install -d -o nobody "$TMP/state"
 capabilities=-all,+bpf,+perfmon,+dac_read_search
 setpriv --reuid=nobody --regid=nogroup --clear-groups --no-new-privs \
     --inh-caps=$capabilities --ambient-caps=$capabilities \
-    "$TMP/opt/bin/pfbpf" record --config "$TMP/all.conf" -o "$TMP/state/history.pfdb" --duration 1s
+    "$TMP/opt/bin/pfbpf" record --config "$TMP/all.conf" --listen 0 \
+    -o "$TMP/state/history.pfdb" --duration 1s
 [ "$(stat -c %U:%a "$TMP/state/history.pfdb")" = nobody:640 ] || fail "wrong owner or mode"
