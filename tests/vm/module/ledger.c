@@ -19,6 +19,7 @@ enum {
 struct profile {
     char name[24];
     u64 cpu_ns[MOCK_CPUS];
+    u64 beside_ns[PROFILES]; /* while that profile ran on the core's other thread */
     u64 samples;
     struct mock_load load;
 };
@@ -46,6 +47,7 @@ static struct {
     int profile;
     bool is_paused;
     u64 since_ns;
+    u64 core_since_ns; /* the last change on any thread of its core */
 } running[MOCK_CPUS];
 
 static int profile_of(const struct task_struct *task)
@@ -68,6 +70,31 @@ static void settle(int cpu)
     running[cpu].since_ns = now_ns;
 }
 
+/* Books the time that this CPU's profile has had beside its sibling's. The caller holds the lock.
+ */
+static void settle_core(int cpu)
+{
+    u64 now_ns = local_clock();
+    int sibling;
+
+    if (now_ns <= running[cpu].core_since_ns)
+        return;
+    for_each_cpu(sibling, topology_sibling_cpumask(cpu))
+    {
+        int mine = running[cpu].profile, theirs = running[sibling].profile;
+        u64 ns = now_ns - running[cpu].core_since_ns;
+
+        if (sibling == cpu)
+            continue;
+        if (mine != NOBODY && theirs != NOBODY) {
+            book.profiles[mine].beside_ns[theirs] += ns;
+            book.profiles[theirs].beside_ns[mine] += ns;
+        }
+        running[sibling].core_since_ns = now_ns;
+    }
+    running[cpu].core_since_ns = now_ns;
+}
+
 static void run(const struct task_struct *task)
 {
     int cpu = smp_processor_id();
@@ -75,6 +102,7 @@ static void run(const struct task_struct *task)
 
     raw_spin_lock_irqsave(&lock, flags);
     settle(cpu);
+    settle_core(cpu);
     running[cpu].profile = task ? profile_of(task) : NOBODY;
     raw_spin_unlock_irqrestore(&lock, flags);
 }
@@ -321,6 +349,10 @@ static void print_profile(struct seq_file *out, int index)
     for (int i = 0; i < book.encoding_count; i++)
         seq_printf(out, "%s\"%s\": %llu", i ? ", " : "", book.encodings[i].name,
                    count_in(i, index, cpu_ns));
+    seq_puts(out, "}, \"beside_ns\": {");
+    for (int i = 0; i < book.profile_count; i++)
+        seq_printf(out, "%s\"%s\": %llu", i ? ", " : "", book.profiles[i].name,
+                   profile->beside_ns[i]);
     seq_puts(out, "}}");
 }
 

@@ -1,5 +1,5 @@
 # shellcheck shell=dash disable=SC2016
-# Two tenants on the threads of one core, and a third alone on the other socket.
+# Two tenants on the threads of one core for part of the time, and a third on the other socket.
 
 act() {
     profile left demand=3 rfo=1 cxl_percent=55
@@ -13,7 +13,10 @@ act() {
     done
     mock rate UNC_CHA_TOR_INSERTS.IA_MISS_DRD other 0
     start_recording live --budget off
-    run_for 3 left right apart
+    resume left
+    sleep 1
+    run_for 2 right apart
+    pause left
     stop_watcher
     save_ledger
 }
@@ -22,8 +25,9 @@ judge() {
     report live
     expect "each tenant's time is on its socket" \
         '$live | [cgroup("left", "right", "apart").socket_ns | keys]' '[["0"], ["0"], ["1"]]'
-    expect_near "the time that two tenants shared a core" 3 '
-        {what: "left", got: ($live | cgroup("left").sibling_ns["/right"]), want: $ledger.profiles.left.cpu_ns}'
+    expect_near "the time that two tenants shared a core" 1 '
+        {what: "left", got: ($live | cgroup("left").sibling_ns["/right"]),
+         want: $ledger.profiles.left.beside_ns.right}'
     expect "is not shared with the third" '$live | cgroup("left").sibling_ns | has("/apart")' false
     expect_near "R13: each socket's CHAs count that socket's requests" 3 '
         ([0, "left", "right"], [1, "apart"]) as $on
