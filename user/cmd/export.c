@@ -19,10 +19,6 @@ enum {
     KEY_START
 };
 
-enum {
-    BASELINE_SNAPSHOTS = 3600
-};
-
 enum format {
     FORMAT_JSON,
     FORMAT_CSV,
@@ -261,7 +257,7 @@ static int export(const struct options *options, struct pf_schema *columns, stru
     bool tasks = options->window.by == PF_BY_TASK;
     struct pf_window window;
     int status =
-        pf_window_open(&window, options->path, &options->window, BASELINE_SNAPSHOTS, error);
+        pf_window_open(&window, options->path, &options->window, PF_WINDOW_BASELINE, error);
     struct job job = {
         .options = options,
         .export = {stdout, options->has_start ? options->start_ns : window.start_ns,

@@ -270,9 +270,9 @@ static int choose_subjects(const struct pf_query_request *request, struct pf_que
         return pf_fail_memory(error);
     if (set->count == 0 && !word)
         return pf_fail(error, ENODATA, "nothing has %s in this window", set->quantity.name);
-    if (set->count == 0 && *data->near_name)
+    if (set->count == 0 && *data->near_name.text)
         return pf_fail(error, ENOENT, "nothing named '%s' ran in this window; did you mean '%s'?",
-                       word, data->near_name);
+                       word, data->near_name.text);
     if (set->count == 0)
         return pf_fail(error, ENOENT,
                        "nothing named '%s' ran in this window; a query with no name lists them",

@@ -5,6 +5,7 @@
 #include "analysis/query.h"
 #include "user/cmd/window.h"
 #include "user/fleet/remote.h"
+#include "user/near_name.h"
 #include "user/text.h"
 
 struct pf_query_request {
@@ -30,8 +31,7 @@ struct pf_query_data {
     bool correlates; /* `others` was loaded */
     struct pf_host host;
     int64_t start_ns;
-    char near_name[128]; /* that a mistyped one may have meant, or "" */
-    size_t near_distance;
+    struct pf_near_name near_name;
 };
 
 /* Gives both sets their quantities and the grid, whose step is `interval_ns` or more. */

@@ -11,8 +11,7 @@
 #define QUICK_WINDOW_NS (7200 * PF_NS_PER_S)
 
 enum {
-    PEEKED_SNAPSHOTS = 15,
-    BASELINE_SNAPSHOTS = 3600
+    PEEKED_SNAPSHOTS = 15
 };
 
 struct loading {
@@ -134,7 +133,7 @@ static int aim(struct loading *loading, struct pf_error *error)
     }
     pf_reader_set_filter(source, &filter);
     return own ? source->ops->seek(source, begin_ns, error)
-               : pf_reader_seek_back(source, begin_ns, BASELINE_SNAPSHOTS, error);
+               : pf_reader_seek_back(source, begin_ns, PF_WINDOW_BASELINE, error);
 }
 
 /* Words the error for a counter that is in no schema so far, or notes that it is there. */

@@ -2,9 +2,6 @@
 #include "user/cmd/query.h"
 #include "user/units.h"
 
-#include <stdio.h>
-#include <string.h>
-
 enum {
     USUAL_POINTS = 4096,
     MOST_POINTS = 20000
@@ -29,36 +26,15 @@ int pf_query_lay_out(const struct pf_query_request *request, int64_t begin_ns, i
     return 0;
 }
 
-static void offer(struct pf_query_data *data, const char *word, const char *candidate)
-{
-    struct pf_suggestion suggestion = {.word = word};
-
-    if (candidate)
-        pf_suggestion_offer(&suggestion, candidate);
-    if (suggestion.best && (!*data->near_name || suggestion.distance < data->near_distance)) {
-        snprintf(data->near_name, sizeof(data->near_name), "%s", candidate);
-        data->near_distance = suggestion.distance;
-    }
-}
-
 bool pf_query_consider(const struct pf_query_request *request, const struct pf_entity *entity,
                        struct pf_query_data *data)
 {
     const char *word = request->name ? request->name : request->window.filter;
-    const char *title = pf_entity_title(entity);
-    const char *base = strrchr(title, '/') ? strrchr(title, '/') + 1 : title;
-    char stem[128];
 
     if (pf_group_passes(entity, request->window.filter) &&
         (!request->name || pf_group_match(entity, request->name) >= PF_MATCH_WORD))
         return true;
-    if (data->subjects.count > 0)
-        return false;
-    snprintf(stem, sizeof(stem), "%.*s", (int)strcspn(base, "."), base);
-    offer(data, word, title);
-    offer(data, word, base);
-    offer(data, word, stem);
-    for (size_t label = PF_LABEL_CONTAINER; label <= PF_LABEL_NAMESPACE; label++)
-        offer(data, word, entity->labels[label]);
+    if (data->subjects.count == 0)
+        pf_near_name_offer(&data->near_name, word, entity);
     return false;
 }

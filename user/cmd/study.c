@@ -1,6 +1,7 @@
 #include "user/cmd/study.h"
 
 #include "user/cmd/live.h"
+#include "user/near_name.h"
 #include "user/out/progress.h"
 #include "user/store/reader.h"
 #include "user/text.h"
@@ -10,7 +11,6 @@
 #include <sys/stat.h>
 
 enum {
-    BASELINE_SNAPSHOTS = 3600, /* an hour at the default interval */
     RECENT_SNAPSHOTS = 10,
     WATCHED_SECONDS = 3,
     MOST_LISTED = 4
@@ -50,7 +50,7 @@ int pf_study_recording(struct pf_study *study, const char *path,
     struct pf_snapshot *snapshot;
     struct pf_progress progress = pf_progress_start(stderr, "analysing");
     int status =
-        pf_window_open(&window, path, options, study->no_history ? 0 : BASELINE_SNAPSHOTS, error);
+        pf_window_open(&window, path, options, study->no_history ? 0 : PF_WINDOW_BASELINE, error);
     int64_t first_ns = 0;
 
     study->start_ns = window.start_ns;
@@ -127,23 +127,13 @@ int pf_study_host(struct pf_study *study, const struct pf_window_options *option
 
 static int fail_unknown(const struct pf_table *table, const char *name, struct pf_error *error)
 {
-    struct pf_suggestion suggestion = {.word = name};
+    struct pf_near_name near = {0};
 
-    for (size_t i = 0; i < table->count; i++) {
-        const struct pf_entity *entity = table->rows[i]->entity;
-        const char *title = pf_entity_title(entity);
-
-        pf_suggestion_offer(&suggestion, title);
-        if (strchr(title, '/'))
-            pf_suggestion_offer(&suggestion, strrchr(title, '/') + 1);
-        for (size_t label = PF_LABEL_CONTAINER; label <= PF_LABEL_NAMESPACE; label++) {
-            if (entity->labels[label])
-                pf_suggestion_offer(&suggestion, entity->labels[label]);
-        }
-    }
-    if (suggestion.best)
+    for (size_t i = 0; i < table->count; i++)
+        pf_near_name_offer(&near, name, table->rows[i]->entity);
+    if (*near.text)
         return pf_fail(error, ENOENT, "nothing named '%s' ran in this window; did you mean '%s'?",
-                       name, suggestion.best);
+                       name, near.text);
     return pf_fail(error, ENOENT,
                    "nothing named '%s' ran in this window; 'pfbpf report' lists names", name);
 }

@@ -6,6 +6,10 @@
 #include "user/cmd/args.h"
 #include "user/source.h"
 
+enum {
+    PF_WINDOW_BASELINE = 3600 /* snapshots: an hour at the default interval */
+};
+
 /* All zeros is the whole recording, by cgroup. */
 struct pf_window_options {
     const char *begin;

@@ -158,24 +158,14 @@ static size_t find_cursor(const struct pf_screen *screen)
     return screen->chosen && screen->cursor < listing->count ? screen->cursor : 0;
 }
 
-const char *pf_screen_suggest(const struct pf_screen *screen, const char *name)
+struct pf_near_name pf_screen_suggest(const struct pf_screen *screen, const char *name)
 {
-    static const enum pf_label labels[] = {PF_LABEL_POD, PF_LABEL_CONTAINER, PF_LABEL_NAMESPACE};
     const struct pf_findings *findings = screen->outline->findings;
-    struct pf_suggestion suggestion = {.word = name};
+    struct pf_near_name near = {0};
 
-    for (size_t i = 0; i < findings->tenant_count; i++) {
-        const struct pf_entity *entity = findings->tenants[i].row->entity;
-        const char *title = pf_entity_title(entity), *slash = strrchr(title, '/');
-
-        pf_suggestion_offer(&suggestion, title);
-        if (slash && slash[1])
-            pf_suggestion_offer(&suggestion, slash + 1);
-        for (size_t j = 0; j < PF_LENGTH(labels); j++)
-            if (entity->labels[labels[j]])
-                pf_suggestion_offer(&suggestion, entity->labels[labels[j]]);
-    }
-    return suggestion.best;
+    for (size_t i = 0; i < findings->tenant_count; i++)
+        pf_near_name_offer(&near, name, findings->tenants[i].row->entity);
+    return near;
 }
 
 /* Of the cgroups that fit the name best, the one that matters most. */
@@ -209,11 +199,11 @@ static int find_wanted(struct pf_screen *screen)
         return branch->parent ? pf_order_fold(&screen->order, branch->parent, true) : 0;
     }
 
-    const char *other = pf_screen_suggest(screen, screen->wanted);
+    struct pf_near_name other = pf_screen_suggest(screen, screen->wanted);
 
     snprintf(screen->message, sizeof(screen->message), "nothing named '%s' ran%s%s%s",
-             screen->wanted, other ? "; did you mean '" : "", other ? other : "",
-             other ? "'?" : "");
+             screen->wanted, *other.text ? "; did you mean '" : "", other.text,
+             *other.text ? "'?" : "");
     return 0;
 }
 

@@ -5,6 +5,7 @@
 #ifndef PF_USER_TUI_SCREEN_H
 #define PF_USER_TUI_SCREEN_H
 
+#include "user/near_name.h"
 #include "user/out/verdict.h"
 #include "user/tui/canvas.h"
 #include "user/tui/listing.h"
@@ -122,8 +123,8 @@ int pf_screen_refresh(struct pf_screen *screen, struct pf_error *error);
 /* The line under the cursor, or NULL. */
 const struct pf_entry *pf_screen_entry(const struct pf_screen *screen);
 
-/* A name on the screen that is near to a mistyped one, or NULL. */
-const char *pf_screen_suggest(const struct pf_screen *screen, const char *name);
+/* A name on the screen that is near to a mistyped one, if any is. */
+struct pf_near_name pf_screen_suggest(const struct pf_screen *screen, const char *name);
 
 /* Puts the cursor on a line, or as near as there is one. */
 void pf_screen_choose(struct pf_screen *screen, ptrdiff_t line);

@@ -372,7 +372,8 @@ static void draw_why_empty(const struct pf_screen *screen, struct pf_pane *pane)
     bool no_tasks =
         pf_views[screen->view]->roots == PF_ROOTS_TASKS && screen->outline->task_count == 0;
     const char *filter = screen->order.filter;
-    const char *other = filter[0] && !no_tasks ? pf_screen_suggest(screen, filter) : NULL;
+    struct pf_near_name other =
+        filter[0] && !no_tasks ? pf_screen_suggest(screen, filter) : (struct pf_near_name){0};
 
     pane->column = MARKS_WIDTH;
     if (no_tasks && pf_reel_shown(screen->reel)->lost_tasks)
@@ -382,8 +383,8 @@ static void draw_why_empty(const struct pf_screen *screen, struct pf_pane *pane)
                     "This source has no tasks. Use 'record --tasks', or 'top --live'.");
     else
         pf_pane_put(pane, PF_STYLE_DIM, filter[0] ? "Nothing matches the filter." : "Nothing ran.");
-    if (other)
-        pf_pane_printf(pane, PF_STYLE_PLAIN, " Did you mean '%s'?", other);
+    if (*other.text)
+        pf_pane_printf(pane, PF_STYLE_PLAIN, " Did you mean '%s'?", other.text);
 }
 
 static void scroll_to_cursor(struct pf_screen *screen, int rows)
