@@ -25,7 +25,10 @@ csv_to_json() {
 expect_json 'all(.[]; .source == "simulated" and .estimated != null and (has("null") | not))' "$TMP/csv.json"
 expect_json "map(select(.name == \"shop/checkout/app\"))
     | (map(.cycles | tonumber) | add) == $cycles and .[3].role == \"victim\"
-    and .[3].time == \"2026-01-31T14:00:40.000Z\" and (.[3].estimated | test(\"far_slowdown\"))" "$TMP/csv.json"
+    and .[3].time == \"2026-01-31T14:00:30.000Z\" and (.[3].estimated | test(\"far_slowdown\"))" "$TMP/csv.json"
+"$PFBPF" query "$TMP/demo.pfdb" cpi checkout/app --step 10s --csv | csv_to_json >"$TMP/query.json"
+expect_json "map(select(.name == \"shop/checkout/app\") | .time)
+    == $(jq -c 'map(select(.value != "").time)' "$TMP/query.json")" "$TMP/csv.json"
 "$PFBPF" export "$TMP/demo.pfdb" --format csv --by task | csv_to_json >"$TMP/tasks.json"
 expect_json "map(select(.pod == \"checkout\" and .container == \"app\") | .cycles | tonumber)
     | add / $cycles - 1 | fabs < 1e-6" "$TMP/tasks.json"

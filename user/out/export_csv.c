@@ -19,7 +19,7 @@ static void print_header(const struct pf_export *export)
 {
     const struct pf_columns *columns = &export->columns->columns[PF_SCOPE_CORE];
 
-    fputs("time,end_s,duration_s,source,host,path,name", export->out);
+    fputs("time,time_s,duration_s,source,host,path,name", export->out);
     for (size_t i = 0; i < PF_LENGTH(labels); i++)
         print_text(export->out, pf_label_names[labels[i]]);
     fputs(export->tasks ? ",pid,tid" : ",role,cause,culprit", export->out);
@@ -37,8 +37,8 @@ static void print_identity(const struct pf_export *export, const struct pf_snaps
     const struct pf_entity *cgroup = entity->parent ? entity->parent : entity;
 
     fprintf(export->out, "%s,%.3f,%.3f,%s",
-            host->has_wall_clock ? pf_format_iso_time(step->end_ns).text : "",
-            (double)(step->end_ns - export->start_ns) / 1e9, (double)step->duration_ns / 1e9,
+            host->has_wall_clock ? pf_format_iso_time(step->begin_ns).text : "",
+            (double)(step->begin_ns - export->start_ns) / 1e9, (double)step->duration_ns / 1e9,
             pf_origin_names[host->origin]);
     print_text(export->out, host->name);
     print_text(export->out, cgroup->name);
