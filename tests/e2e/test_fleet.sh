@@ -36,6 +36,20 @@ for host in a b c odd; do
     curl -sSf "$VICTORIA/api/v2/write" --data-binary "@$TMP/$host.lp"
 done
 
+# A container is counted, is idle, is folded into (other), runs with no count, and has no recorder.
+sed 's/$/000000000/' >"$TMP/holes.lp" <<END
+pfbpf_host,host=holes folded_containers=0 $((start + 10))
+pfbpf_container,host=holes,id=/job,basis=measured cpus=1,cxl_bytes_per_second=5 $((start + 10))
+pfbpf_host,host=holes folded_containers=0 $((start + 20))
+pfbpf_host,host=holes folded_containers=1 $((start + 30))
+pfbpf_host,host=holes folded_containers=0 $((start + 40))
+pfbpf_container,host=holes,id=/job,basis=measured cpus=1 $((start + 40))
+END
+curl -sSf "$INFLUX/write?db=pfbpf" --data-binary "@$TMP/holes.lp"
+"$PFBPF" query --influx "$INFLUX" cxl_bytes_per_s --hosts holes --step 10s --json \
+    --begin "$(iso "$start")" --end "$(iso $((start + 50)))" >"$TMP/holes.json"
+expect_json '.series[0].points.value == [5, 0, null, null, null]' "$TMP/holes.json"
+
 port=$(free_port)
 live=(--append -I 200 --step 200ms --host-name live --max-containers 100000)
 start_recorder live "${live[@]}" --listen "$port" --influx "$INFLUX" 2>"$TMP/messages"
@@ -57,7 +71,7 @@ wait "$second"
 window=(--begin "$(iso "$start")" --end "$(iso $((start + 120)))" --step 10s --json --correlate off)
 for server in "--prometheus $PROMETHEUS" "--influx $INFLUX" "--prometheus $VICTORIA"; do
     read -ra from <<<"$server"
-    for metric in cpi memory_latency_ns; do
+    for metric in cpi memory_latency_ns cxl_bytes_per_s; do
         "$PFBPF" query "${from[@]}" "$metric" --hosts 'node-?' "${window[@]}" >"$TMP/got.json"
         expect_json '.source == "simulated" and ([.series[].host] | unique) == ["node-a", "node-b", "node-c"]' "$TMP/got.json"
         for host in a b c; do
@@ -65,7 +79,7 @@ for server in "--prometheus $PROMETHEUS" "--influx $INFLUX" "--prometheus $VICTO
                 [.steps[].cgroups[] | select(.name == "shop/checkout/app") | .metrics[$metric].value]')
             expect_json ".series[] | select(.host == \"node-$host\" and .name == \"shop/checkout/app\")
                 | [.points.value, $want] | transpose
-                | length == 12 and all(.[0] / .[1] - 1 | fabs < 1e-6)" "$TMP/got.json"
+                | length == 12 and all((.[0] - .[1] | fabs) <= 1e-6 * .[1])" "$TMP/got.json"
         done
     done
     "$PFBPF" query "${from[@]}" cpus --hosts node-odd --json >"$TMP/odd.json"

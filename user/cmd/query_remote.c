@@ -34,29 +34,32 @@ static int lay_out(const struct pf_query_request *request, struct pf_query_data 
     return pf_query_lay_out(request, data->start_ns, end_ns, PF_REMOTE_STEP_NS, data, error);
 }
 
-/* A tenant that is missing while its host reports others did nothing. */
-static void fill_idleness(struct pf_series_set *set)
-{
-    for (size_t first = 0, end = 0; first < set->count; first = end) {
-        while (end < set->count && strcmp(set->items[end].host, set->items[first].host) == 0)
-            end++;
-        for (size_t point = 0; point < set->grid.count; point++) {
-            bool reported = false;
+/* Tells why a container has no point: it was idle, or folded into (other), or not counted. */
+struct presence {
+    struct pf_remote_result cpus;
+    struct pf_remote_result folded;
+};
 
-            for (size_t i = first; i < end && !reported; i++)
-                reported = !isnan(set->items[i].series.values[point]);
-            for (size_t i = first; i < end && reported; i++) {
-                if (isnan(set->items[i].series.values[point]))
-                    set->items[i].series.values[point] = 0;
-            }
-        }
-    }
+static int fetch_presence(const struct pf_remote *remote, struct pf_grid grid,
+                          struct presence *presence, struct pf_error *error)
+{
+    int status = pf_remote_fetch(remote, PF_FIELD_HOST_FOLDED, grid, &presence->folded, error);
+
+    if (status == 0)
+        status = pf_remote_fetch(remote, PF_FIELD_METRICS + PF_METRIC_CPUS, grid, &presence->cpus,
+                                 error);
+    return status == -ENODATA ? 0 : status;
 }
 
-static int by_host(const void *a, const void *b)
+static void fill_idleness(const struct presence *presence, struct pf_remote_series *item)
 {
-    return strcmp(((const struct pf_named_series *)a)->host,
-                  ((const struct pf_named_series *)b)->host);
+    const struct pf_series *folded = pf_remote_find(&presence->folded, item->host, NULL);
+    const struct pf_series *cpus = pf_remote_find(&presence->cpus, item->host, item->cgroup);
+    double *values = item->series.values;
+
+    for (size_t point = 0; folded && cpus && point < item->series.grid.count; point++)
+        if (isnan(values[point]) && folded->values[point] == 0 && !(cpus->values[point] > 0))
+            values[point] = 0;
 }
 
 static int fill(struct pf_series_set *set, const struct pf_remote_result *result,
@@ -73,29 +76,34 @@ static int fill(struct pf_series_set *set, const struct pf_remote_result *result
         if (item->origin > data->host.origin)
             data->host.origin = item->origin;
     }
-    if (set->count > 0 && pf_quantity_is_rate(&set->quantity)) {
-        qsort(set->items, set->count, sizeof(*set->items), by_host);
-        fill_idleness(set);
-    }
     return 0;
 }
 
 static int fetch(const struct pf_query_request *request, const struct pf_series_set *set,
-                 struct pf_remote_result *result, struct pf_error *error)
+                 struct presence *presence, struct pf_remote_result *result, struct pf_error *error)
 {
     if (set->quantity.family != PF_FAMILY_METRIC)
         return pf_fail(error, EINVAL,
                        "servers are sent only plain metrics: query a recording for %s",
                        set->quantity.name);
     pf_remote_result_clear(result);
-    return pf_remote_fetch(&request->remote, (enum pf_metric)set->quantity.first, set->grid, result,
-                           error);
+    int status = pf_remote_fetch(&request->remote, PF_FIELD_METRICS + (size_t)set->quantity.first,
+                                 set->grid, result, error);
+
+    if (status < 0 || !pf_quantity_is_rate(&set->quantity))
+        return status;
+    if (presence->folded.count == 0)
+        status = fetch_presence(&request->remote, set->grid, presence, error);
+    for (size_t i = 0; status == 0 && i < result->count; i++)
+        fill_idleness(presence, &result->items[i]);
+    return status;
 }
 
 int pf_query_load_remote(const struct pf_query_request *request, struct pf_query_data *data,
                          struct pf_error *error)
 {
     struct pf_remote_result result = {0};
+    struct presence presence = {0};
     int status = lay_out(request, data, error);
 
     data->correlates = request->correlate != PF_CORRELATE_NEVER;
@@ -103,15 +111,17 @@ int pf_query_load_remote(const struct pf_query_request *request, struct pf_query
     snprintf(data->host.name, sizeof(data->host.name), "%s",
              request->remote.prometheus ? "Prometheus" : "InfluxDB");
     if (status == 0)
-        status = fetch(request, &data->subjects, &result, error);
+        status = fetch(request, &data->subjects, &presence, &result, error);
     for (size_t i = 0; status == 0 && i < result.count; i++)
         (void)pf_query_consider(request, result.items[i].cgroup, data);
     if (status == 0)
         status = fill(&data->subjects, &result, data, error);
     if (status == 0 && data->correlates && strcmp(request->other.name, request->quantity.name) != 0)
-        status = fetch(request, &data->others, &result, error);
+        status = fetch(request, &data->others, &presence, &result, error);
     if (status == 0 && data->correlates)
         status = fill(&data->others, &result, data, error);
     pf_remote_result_clear(&result);
+    pf_remote_result_clear(&presence.cpus);
+    pf_remote_result_clear(&presence.folded);
     return status;
 }

@@ -2,7 +2,6 @@
 
 #include "analysis/array.h"
 #include "analysis/index.h"
-#include "user/fleet/fields.h"
 #include "user/fleet/influx_url.h"
 #include "user/units.h"
 
@@ -90,7 +89,7 @@ static int ask_prometheus(struct fetch *fetch, const struct pf_remote *remote, j
              (double)fetch->step_ms / 1e3, *fetch->url.query ? "&" : "", fetch->url.query);
     /* Prometheus 2 takes in both ends of a range, so a full step would count some samples twice. */
     if (asprintf(&query, "avg_over_time(%s_%s{host=~`%s`}[%" PRId64 "ms])",
-                 pf_fleet_topics[PF_FLEET_CONTAINER], fetch->field->name, fetch->hosts,
+                 pf_fleet_topics[fetch->field->topic], fetch->field->name, fetch->hosts,
                  fetch->step_ms - 1) < 0)
         return pf_fail_memory(error);
     status = get_json(fetch, remote->token_file, "Bearer", target, "query", query, document, error);
@@ -122,12 +121,13 @@ static int ask_influx(struct fetch *fetch, const struct pf_remote *remote, json_
     if (status < 0)
         return status;
     fetch->url = influx.url;
-    if (asprintf(
-            &query,
-            "SELECT mean(\"%s\") FROM \"%s\" WHERE time > %" PRId64 "ms AND time <= %" PRId64
-            "ms AND \"host\" =~ /%s/ GROUP BY time(%" PRId64 "ms, %" PRId64 "ms), * fill(none)",
-            fetch->field->name, pf_fleet_topics[PF_FLEET_CONTAINER], fetch->begin_ms, fetch->end_ms,
-            fetch->hosts, fetch->step_ms, (fetch->begin_ms + 1) % fetch->step_ms) < 0)
+    if (asprintf(&query,
+                 "SELECT mean(\"%s\") FROM \"%s\" WHERE time > %" PRId64 "ms AND time <= %" PRId64
+                 "ms AND \"host\" =~ /%s/ GROUP BY time(%" PRId64 "ms, %" PRId64
+                 "ms), * fill(none)",
+                 fetch->field->name, pf_fleet_topics[fetch->field->topic], fetch->begin_ms,
+                 fetch->end_ms, fetch->hosts, fetch->step_ms,
+                 (fetch->begin_ms + 1) % fetch->step_ms) < 0)
         return pf_fail_memory(error);
     status =
         get_json(fetch, remote->token_file, "Token", influx.query, "q", query, document, error);
@@ -262,13 +262,32 @@ static int take_all(struct fetch *fetch, const struct dialect *dialect, const js
         return pf_fail_memory(error);
     if (fetch->result->count == 0)
         return pf_fail(error, ENODATA, "%s has no %s_%s of those hosts from %s to %s",
-                       fetch->url.origin, pf_fleet_topics[PF_FLEET_CONTAINER], fetch->field->name,
+                       fetch->url.origin, pf_fleet_topics[fetch->field->topic], fetch->field->name,
                        pf_format_iso_time(fetch->begin_ms * PF_NS_PER_MS).text,
                        pf_format_iso_time(fetch->end_ms * PF_NS_PER_MS).text);
     return 0;
 }
 
-int pf_remote_fetch(const struct pf_remote *remote, enum pf_metric metric, struct pf_grid grid,
+static int by_host_and_path(const void *left, const void *right)
+{
+    const struct pf_remote_series *a = left, *b = right;
+    int order = strcmp(a->host, b->host);
+
+    return order != 0 || !a->cgroup ? order : strcmp(a->cgroup->name, b->cgroup->name);
+}
+
+const struct pf_series *pf_remote_find(const struct pf_remote_result *result, char *host,
+                                       struct pf_entity *cgroup)
+{
+    const struct pf_remote_series key = {.host = host, .cgroup = cgroup};
+    const struct pf_remote_series *found =
+        result->count ? bsearch(&key, result->items, result->count, sizeof(key), by_host_and_path)
+                      : NULL;
+
+    return found ? &found->series : NULL;
+}
+
+int pf_remote_fetch(const struct pf_remote *remote, size_t field, struct pf_grid grid,
                     struct pf_remote_result *result, struct pf_error *error)
 {
     if (grid.step_ns < 10 * PF_NS_PER_MS)
@@ -276,7 +295,7 @@ int pf_remote_fetch(const struct pf_remote *remote, enum pf_metric metric, struc
 
     const struct dialect *dialect = remote->prometheus ? &prometheus : &influx;
     struct fetch fetch = {
-        .field = pf_field_get(PF_FIELD_METRICS + (size_t)metric),
+        .field = pf_field_get(field),
         .grid = grid,
         .begin_ms = grid.begin_ns / PF_NS_PER_MS,
         .step_ms = grid.step_ns / PF_NS_PER_MS,
@@ -290,6 +309,8 @@ int pf_remote_fetch(const struct pf_remote *remote, enum pf_metric metric, struc
 
     if (status == 0)
         status = take_all(&fetch, dialect, series, error);
+    if (status == 0)
+        qsort(result->items, result->count, sizeof(*result->items), by_host_and_path);
     json_decref(document);
     pf_index_clear(&fetch.known);
     free(fetch.hosts);

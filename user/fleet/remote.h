@@ -1,10 +1,10 @@
-/* Reads one metric's series, for the containers of many hosts, back from a time-series server. */
+/* Reads one field's series, for many hosts or their containers, back from a time-series server. */
 #ifndef PF_USER_FLEET_REMOTE_H
 #define PF_USER_FLEET_REMOTE_H
 
-#include "analysis/metrics.h"
 #include "analysis/series.h"
 #include "user/error.h"
+#include "user/fleet/fields.h"
 #include "user/fleet/steps.h"
 
 enum {
@@ -40,8 +40,12 @@ struct pf_remote_result {
  * The grid's times are whole milliseconds. -ENODATA, with a message, if the server has no such
  * series. Clear the result whatever the status.
  */
-int pf_remote_fetch(const struct pf_remote *remote, enum pf_metric metric, struct pf_grid grid,
+int pf_remote_fetch(const struct pf_remote *remote, size_t field, struct pf_grid grid,
                     struct pf_remote_result *result, struct pf_error *error);
+
+/* A container's series, or with no cgroup the host's. NULL if there is none. */
+const struct pf_series *pf_remote_find(const struct pf_remote_result *result, char *host,
+                                       struct pf_entity *cgroup);
 
 void pf_remote_result_clear(struct pf_remote_result *result);
 
