@@ -36,6 +36,7 @@ static struct pf_advice make(enum pf_advice_kind kind, const struct pf_tenant *s
         .subject = subject,
         .tier = PF_TIER_UNKNOWN,
         .moved_bytes = pf_unavailable("no page moves"),
+        .room_bytes = pf_unavailable("no page moves"),
         .speedup = speedup,
         .subject_speedup = pf_unavailable("it is not modelled"),
         .bystander_speedup = 1,
@@ -49,6 +50,15 @@ static double merit(const struct pf_advice *advice)
            log(advice->bystander_speedup) / 2;
 }
 
+/* A move for which room must be made first ranks below all that can be done now. */
+static bool is_better(const struct pf_advice *a, const struct pf_advice *b)
+{
+    bool a_waits = pf_lacks_room(a->moved_bytes, a->room_bytes);
+    bool b_waits = pf_lacks_room(b->moved_bytes, b->room_bytes);
+
+    return a_waits == b_waits ? merit(a) > merit(b) : b_waits;
+}
+
 static void offer(struct adviser *adviser, struct pf_advice advice)
 {
     int at = adviser->count;
@@ -57,9 +67,9 @@ static void offer(struct adviser *adviser, struct pf_advice advice)
         return;
     if (at < PF_MAX_ADVICE)
         adviser->count++;
-    else if (merit(&advice) <= merit(&adviser->advice[--at]))
+    else if (!is_better(&advice, &adviser->advice[--at]))
         return;
-    for (; at > 0 && merit(&adviser->advice[at - 1]) < merit(&advice); at--)
+    for (; at > 0 && is_better(&advice, &adviser->advice[at - 1]); at--)
         adviser->advice[at] = adviser->advice[at - 1];
     adviser->advice[at] = advice;
 }
@@ -92,6 +102,7 @@ static int try_change(struct adviser *adviser, struct pf_change change)
     advice.tier = change.tier;
     advice.bytes_per_s = change.bytes_per_s;
     advice.moved_bytes = outcome->moved_bytes;
+    advice.room_bytes = outcome->room_bytes;
     advice.subject_speedup = outcome->speedups[change.tenant - tenants];
     find_bystander(adviser->findings, outcome, &advice);
     offer(adviser, advice);

@@ -22,6 +22,7 @@ const struct pf_fact_info pf_facts[PF_FACT_KIND_COUNT] = {
     [PF_FACT_FLOW_SAMPLES] = {"flow_samples", false},
     [PF_FACT_STACK_SAMPLES] = {"stack_samples", false},
     [PF_FACT_STACK_WAIT] = {"stack_wait", false},
+    [PF_FACT_NODE_ROOM] = {"node_room_bytes", true},
 };
 
 struct pf_snapshot *pf_snapshot_new(struct pf_schema *schema, int64_t begin_ns, int64_t end_ns)

@@ -36,6 +36,8 @@ enum pf_fact_kind {
     PF_FACT_FLOW_SAMPLES,    /* memory samples; key: place; subkey: CPU */
     PF_FACT_STACK_SAMPLES,   /* samples; key: place; peer: stack */
     PF_FACT_STACK_WAIT,      /* those samples' latencies in cycles; same key and peer */
+    PF_FACT_NODE_ROOM, /* gauge, on the root cgroup alone: bytes that a node could take; key: node
+                        */
     PF_FACT_KIND_COUNT
 };
 

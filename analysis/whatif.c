@@ -1,6 +1,7 @@
 #include "analysis/whatif.h"
 
 #include "analysis/network.h"
+#include "analysis/room.h"
 
 #include <stdlib.h>
 
@@ -135,6 +136,9 @@ struct pf_outcome *pf_whatif(const struct pf_findings *findings, const struct pf
         return NULL;
     outcome->reason = make_mover(findings, change, &routes, &mover);
     outcome->moved_bytes = bytes_to_move(change);
+    outcome->room_bytes = change->kind == PF_CHANGE_MOVE
+                              ? pf_room_bytes(&findings->scene, change->tenant->row, change->tier)
+                              : outcome->moved_bytes;
     if (!outcome->reason) {
         predict(findings, (size_t)(change->tenant - findings->tenants), &mover, outcome);
         return outcome;

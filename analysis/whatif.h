@@ -21,6 +21,7 @@ struct pf_change {
 struct pf_outcome {
     const char *reason;           /* why there is no estimate, or NULL */
     struct pf_figure moved_bytes; /* by PF_CHANGE_MOVE */
+    struct pf_figure room_bytes;  /* where they would go; the estimates assume that they fit */
     struct pf_figure latency_ns[PF_TIER_COUNT];
     struct pf_figure read_bytes_per_s[PF_TIER_COUNT];
 
@@ -49,6 +50,7 @@ struct pf_advice {
     const struct pf_tenant *subject; /* the tenant to change: the slowed one or its culprit */
     enum pf_tier tier;
     struct pf_figure moved_bytes;
+    struct pf_figure room_bytes;
     double bytes_per_s;
     struct pf_figure speedup;         /* of the slowed tenant; 1.4 is "1.4x faster" */
     struct pf_figure subject_speedup; /* below 1 where the subject pays for it */
@@ -57,6 +59,12 @@ struct pf_advice {
     const struct pf_tenant *bystander;
     double bystander_speedup;
 };
+
+/* False where either is unknown. */
+static inline bool pf_lacks_room(struct pf_figure moved_bytes, struct pf_figure room_bytes)
+{
+    return moved_bytes.value > room_bytes.value;
+}
 
 enum {
     PF_MAX_ADVICE = 4

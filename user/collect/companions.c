@@ -56,6 +56,7 @@ int pf_companions_start(struct pf_companions *with, struct pf_survey *survey,
     const struct pf_names_options names = {options->hardware.root, options->reads_runtime_configs};
     int status = pf_names_new(&names, &with->names, error);
 
+    with->root = survey->hardware.root;
     if (status == 0)
         status = start_placement(with, survey, options, error);
     if (status == 0)
@@ -100,6 +101,7 @@ int pf_companions_fill(struct pf_companions *with, struct pf_snapshot *snapshot,
     if (status < 0)
         return status;
     if ((with->placement && pf_placement_fill(with->placement, snapshot) < 0) ||
+        pf_topology_add_room(with->root, snapshot) < 0 ||
         pf_names_update(with->names, snapshot, now_ns) < 0)
         return pf_fail_memory(error);
     return 0;

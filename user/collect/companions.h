@@ -9,6 +9,7 @@
 #include "user/pmu/uncore.h"
 
 struct pf_companions {
+    const char *root; /* of sysfs; borrowed */
     struct pf_names *names;
     struct pf_uncore *uncore;
     struct pf_placement *placement; /* or NULL */

@@ -140,7 +140,7 @@ static int read_cpus(const char *root, struct pf_host *host, struct pf_topology 
 /* A kernel without NUMA has only the host's figures. */
 static uint64_t read_meminfo(const char *root, int32_t node, const char *key)
 {
-    char text[512];
+    char text[1024];
 
     if (pf_sysfs_read(text, sizeof text, NODES "/node%d/meminfo", root, node))
         pf_sysfs_read(text, sizeof text, "%s/proc/meminfo", root);
@@ -152,6 +152,29 @@ static uint64_t read_meminfo(const char *root, int32_t node, const char *key)
 uint64_t pf_topology_free_bytes(const char *root, const struct pf_node *node)
 {
     return read_meminfo(root, node->id, "MemFree:");
+}
+
+int pf_topology_add_room(const char *root, struct pf_snapshot *snapshot)
+{
+    const struct pf_table *cgroups = &snapshot->tables[PF_TABLE_CGROUPS];
+    const struct pf_host *host = &snapshot->schema->host;
+    struct pf_row *row = NULL;
+    int status = 0;
+
+    for (size_t i = 0; host->node_count > 1 && !row && i < cgroups->count; i++)
+        if (strcmp(cgroups->rows[i]->entity->name, "/") == 0)
+            row = cgroups->rows[i];
+    for (size_t i = 0; row && status == 0 && i < host->node_count; i++) {
+        const struct pf_node *node = &host->nodes[i];
+        uint64_t bytes =
+            pf_topology_free_bytes(root, node) + read_meminfo(root, node->id, "Inactive(file):");
+
+        /* The kernel keeps some of a node free, so 0 is a failure to read. */
+        if (bytes > 0 || node->size_bytes == 0)
+            status = pf_row_add_fact(
+                row, (struct pf_fact){.kind = PF_FACT_NODE_ROOM, .key = node->id, .value = bytes});
+    }
+    return status;
 }
 
 /* Class 1 is the speed from the nearest CPUs; class 0 may be from a device. */

@@ -22,6 +22,9 @@ static void add_action(struct pf_sentence *words, const struct pf_advice *advice
                             ? pf_format_bytes(advice->moved_bytes.value).text
                             : "pages",
                         short_tier(advice->tier));
+        if (pf_lacks_room(advice->moved_bytes, advice->room_bytes))
+            pf_sentence_add(words, " (only %s is free)",
+                            pf_format_bytes(advice->room_bytes.value).text);
         break;
     case PF_ADVICE_CAP:
         pf_sentence_add(words, "cap %s at %s", subject.text,

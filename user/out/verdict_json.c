@@ -65,8 +65,10 @@ static json_t *action_json(const struct pf_advice *advice)
         "bystander_speedup", pf_json_number(advice->bystander ? advice->bystander_speedup : NAN));
 
     if (advice->kind == PF_ADVICE_MOVE)
-        return pf_json_merge(object, json_pack("{s:s, s:o}", "tier", pf_tier_names[advice->tier],
-                                               "moved_bytes", pf_json_figure(advice->moved_bytes)));
+        return pf_json_merge(object,
+                             json_pack("{s:s, s:o, s:o}", "tier", pf_tier_names[advice->tier],
+                                       "moved_bytes", pf_json_figure(advice->moved_bytes),
+                                       "room_bytes", pf_json_figure(advice->room_bytes)));
     if (advice->kind == PF_ADVICE_CAP)
         return pf_json_put(object, "bytes_per_s", pf_json_number(advice->bytes_per_s));
     return object;

@@ -133,6 +133,10 @@ void pf_whatif_print(FILE *out, const struct pf_whatif_report *report)
                     pf_format_figure(now->read_bytes_per_s, PF_UNIT_BYTES_PER_S).text,
                     pf_format_figure(outcome->read_bytes_per_s[id], PF_UNIT_BYTES_PER_S).text);
     }
+    if (pf_lacks_room(outcome->moved_bytes, outcome->room_bytes))
+        fprintf(out, "\nIt does not fit yet: %s has only %s free.\n",
+                pf_tier_words(report->change->tier),
+                pf_format_bytes(outcome->room_bytes.value).text);
     fputs("\n~ marks an estimate. pfbpf has changed nothing.\n", out);
 }
 
@@ -143,8 +147,9 @@ static json_t *change_json(const struct pf_change *change, const struct pf_outco
 
     if (change->kind == PF_CHANGE_MOVE)
         return pf_json_merge(object,
-                             json_pack("{s:s, s:o}", "tier", pf_tier_names[change->tier],
-                                       "moved_bytes", pf_json_figure(outcome->moved_bytes)));
+                             json_pack("{s:s, s:o, s:o}", "tier", pf_tier_names[change->tier],
+                                       "moved_bytes", pf_json_figure(outcome->moved_bytes),
+                                       "room_bytes", pf_json_figure(outcome->room_bytes)));
     if (change->kind == PF_CHANGE_CAP)
         return pf_json_put(object, "bytes_per_s", pf_json_number(change->bytes_per_s));
     return object;

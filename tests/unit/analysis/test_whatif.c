@@ -1,4 +1,5 @@
 #include "tests/unit/support/rig.h"
+#include "user/out/verdict.h"
 
 struct cast {
     struct rig_job *service;
@@ -91,6 +92,32 @@ static void test_advice_has_sizes_and_the_best_comes_first(void **state)
     assert_true(advice[0].speedup.value > advice[1].speedup.value);
 }
 
+static void add_room(struct rig *rig, int32_t node, uint64_t bytes)
+{
+    assert_int_equal(pf_row_add_fact(rig->snapshot->tables[PF_TABLE_CGROUPS].rows[0],
+                                     (struct pf_fact){PF_FACT_NODE_ROOM, node, .value = bytes}),
+                     0);
+}
+
+static void test_a_move_that_does_not_fit_comes_last(void **state)
+{
+    struct rig *rig = *state;
+    const struct pf_tenant *service = rig_tenant(rig, play_incident(rig, 0.5, 1).service);
+    struct pf_advice advice[PF_MAX_ADVICE];
+
+    assert_int_equal(pf_advise(rig->findings, service, advice), 3);
+    assert_unavailable(advice[0].room_bytes, "not read");
+
+    /* The other socket's room is no use to it. */
+    add_room(rig, 0, 1 << 30);
+    add_room(rig, 1, UINT64_C(1) << 40);
+    assert_int_equal(pf_advise(rig->findings, service, advice), 3);
+    assert_int_equal(advice[0].kind, PF_ADVICE_CAP);
+    assert_ptr_equal(advice[1].subject, service);
+    assert_figure(advice[1].room_bytes, 0x1p30, 0, PF_ESTIMATED);
+    assert_contains(pf_advice_words(&advice[1], service).text, "to DRAM (only 1.0 GiB is free)");
+}
+
 /* Banishing the scan to CXL would help the most, but at a far greater cost to others. */
 static void test_advice_weighs_who_pays(void **state)
 {
@@ -128,6 +155,7 @@ int main(void)
         rig_test(test_a_cap_above_its_traffic_changes_nothing),
         rig_test(test_a_tier_of_unknown_latency_gets_no_estimate),
         rig_test(test_advice_has_sizes_and_the_best_comes_first),
+        rig_test(test_a_move_that_does_not_fit_comes_last),
         rig_test(test_advice_weighs_who_pays),
         rig_test(test_a_throttled_tenant_is_told_to_raise_its_limit),
     };

@@ -8,6 +8,8 @@ act() {
     resume far near
     start_recording live --placement-budget off
     sleep 3
+    awk '$3 ~ /^(MemFree|Inactive\(file\)):$/ { kib += $4 } END { print kib }' \
+        /sys/devices/system/node/node0/meminfo >room_kib.json
     stop_watcher
 }
 
@@ -20,4 +22,7 @@ judge() {
     expect_near "and on its tier" 2 '
         $live | {what: "far", got: cgroup("far").metrics.cxl_resident_bytes.value, want: (16 * 1048576)},
         {what: "near", got: cgroup("near").metrics.cxl_resident_bytes.value, want: 0}'
+    "$PFBPF" whatif live.db far --move dram --json >move.json
+    expect_near "a move knows the room on its socket's DRAM" 5 \
+        '{what: "room", got: $move.change.room_bytes.value, want: ($room_kib * 1024)}'
 }
