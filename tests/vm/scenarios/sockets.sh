@@ -12,7 +12,8 @@ act() {
         behave $name
     done
     mock rate UNC_CHA_TOR_INSERTS.IA_MISS_DRD other 0
-    start_recording live --budget off
+    # So few events need not take turns, which on this unsteady host would add an error.
+    start_recording live --budget off --events instructions,cha_demand_miss_requests
     resume left
     sleep 1
     run_for 2 right apart
@@ -25,11 +26,11 @@ judge() {
     report live
     expect "each tenant's time is on its socket" \
         '$live | [cgroup("left", "right", "apart").socket_ns | keys]' '[["0"], ["0"], ["1"]]'
-    expect_near "the time that two tenants shared a core" 1 '
+    expect_near "the time that two tenants shared a core" 0.5 '
         {what: "left", got: ($live | cgroup("left").sibling_ns["/right"]),
          want: $ledger.profiles.left.beside_ns.right}'
     expect "is not shared with the third" '$live | cgroup("left").sibling_ns | has("/apart")' false
-    expect_near "R13: each socket's CHAs count that socket's requests" 3 '
+    expect_near "R13: each socket's CHAs count that socket's requests" 0.5 '
         ([0, "left", "right"], [1, "apart"]) as $on
         | {what: "socket \($on[0])",
            got: ([$live.units[] | select(.socket == $on[0]).counters.cha_demand_miss_requests] | add),
