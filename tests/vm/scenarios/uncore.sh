@@ -5,7 +5,8 @@ act() {
     traits='demand=5 rfo=7 prefetch=40 parallel=6 cxl_percent=20 remote_percent=35'
     profile batch "$traits"
     profile other "$traits" slower=5
-    tenant batch 1
+    # On the CPU that owns the uncore, or QEMU would turn to the tenant in the middle of a rotation.
+    tenant batch 0
     behave batch
     start_recording live
     run_for 3 batch
