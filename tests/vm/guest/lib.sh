@@ -57,7 +57,7 @@ tenant() {
     local name=$1 cpu=$2 hierarchy joins=
     shift 2
     for hierarchy in $(hierarchies); do
-        mkdir "$hierarchy/$name"
+        mkdir -p "$hierarchy/$name"
         joins="$joins echo 0 >$hierarchy/$name/cgroup.procs;"
     done
     sh -ec "$joins exec taskset -c $cpu load $*" >"/tmp/$name.address" &

@@ -22,6 +22,17 @@ save_pages() {
     echo "{\"cold\": $(far_pages cold), \"hot\": $(far_pages hot)}" >"$1.json"
 }
 
+# The kernel would as soon demote the hog's own pages, or a stack that it then promotes. So
+# memory.min keeps it off `hot` and `pinned`, and off `hog` until others have given up 96 MiB.
+fill_dram() {
+    local free
+    free=$(free_mib)
+    echo max | tee "$CGROUPS/hot/memory.min" >"$CGROUPS/pinned/memory.min"
+    mkdir "$CGROUPS/hog"
+    echo $((free + 96))M >"$CGROUPS/hog/memory.min"
+    tenant hog 0 -w -m $((free + 160)) -n 0
+}
+
 act() {
     tenant cold 0 -w -m 128
     tenant hot 1 -t -m 32 -n "$(far_node)" -f
@@ -30,7 +41,7 @@ act() {
     start_recording live --placement-budget off
 
     echo 1 >/sys/kernel/mm/numa/demotion_enabled
-    tenant hog 0 -w -m $(($(free_mib) + 160)) -n 0
+    fill_dram
     echo 0 >/sys/kernel/mm/numa/demotion_enabled
     kill -KILL "$(pid_of hog)"
 
