@@ -5,6 +5,13 @@
 /* perf's clock and the monotonic one differ by NTP's slew, 0.05% at most. */
 #define WHOLE_SHARE 0.999
 
+/*
+ * Less than both is the edge of a turn, cut off by a snapshot or by the owner's start. Much of it
+ * went to programming the PMU, and scaling would let it speak for the whole interval.
+ */
+#define SLIVER_SHARE 0.01
+#define SLIVER_NS 5e6
+
 #define JUDGED_NS 200000
 
 /* A hundred times beyond what any core does: 1 to 5 cycles a ns, at 0.05 to 8 instructions each. */
@@ -44,6 +51,8 @@ struct pf_count pf_estimate_count(const struct pf_abi_sums *sums, const struct p
     share = (double)cell->running_ns / (double)sums->weighted_wall_ns;
     if (share > WHOLE_SHARE)
         share = 1;
+    if (share < SLIVER_SHARE && share * (double)span_ns < SLIVER_NS)
+        return (struct pf_count){0};
     if (sums->counted_ns == sums->usage.cpu_ns && sums->weighted_ns == sums->counted_ns) {
         uint64_t covered_ns = part_of(span_ns, share);
 

@@ -42,6 +42,20 @@ static void test_r4_a_counter_that_never_ran_is_not_counted(void **state)
     assert_int_equal(pf_estimate_count(&sums, &(struct pf_abi_cell){0, 0}, false).covered_ns, 0);
 }
 
+static uint64_t covered_of(uint64_t cpu_ns, uint64_t running_ns)
+{
+    struct pf_abi_sums sums = all_read(cpu_ns);
+
+    return pf_estimate_count(&sums, &(struct pf_abi_cell){9, running_ns}, false).covered_ns;
+}
+
+static void test_a_sliver_of_a_turn_is_not_scaled_up(void **state)
+{
+    assert_int_equal(covered_of(640000000, 80000), 0);
+    assert_int_equal(covered_of(2000000, 80000), 80000);              /* a fair share of little */
+    assert_int_equal(covered_of(60 * PF_NS_PER_S, 6000000), 6000000); /* a whole turn */
+}
+
 static enum pf_pmu_verdict judge(uint64_t ns, uint64_t instructions)
 {
     struct pf_snapshot *snapshot =
@@ -115,6 +129,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_count_that_was_always_read_stays_raw),
         cmocka_unit_test(test_r4_a_counter_that_never_ran_is_not_counted),
+        cmocka_unit_test(test_a_sliver_of_a_turn_is_not_scaled_up),
         cmocka_unit_test(test_r5_a_pmu_that_counts_next_to_nothing_is_caught),
         cmocka_unit_test(test_r7_each_interval_is_scaled_before_it_is_added),
         cmocka_unit_test(test_the_time_of_reading_does_not_dilute_a_rate),
