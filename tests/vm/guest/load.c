@@ -93,6 +93,12 @@ __attribute__((noinline)) static void execute(uint64_t instructions)
 #endif
 }
 
+/* A fixed period can keep step with QEMU's turns, which then stop the CPU in the same probe. */
+static unsigned about(unsigned mean)
+{
+    return mean / 2 + (unsigned)lrand48() % mean;
+}
+
 int main(int argc, char **argv)
 {
     struct options options = parse(argc, argv);
@@ -110,10 +116,11 @@ int main(int argc, char **argv)
         } else if (options.mode == 'i') {
             execute(options.instructions);
             raise(SIGSTOP);
+        } else if (options.mode == 's') {
+            execute(about(BURST_INSTRUCTIONS));
+            usleep(about(NAP_US));
         } else {
             execute(BURST_INSTRUCTIONS);
-            if (options.mode == 's')
-                usleep(NAP_US);
         }
     }
 }
