@@ -4,7 +4,13 @@
 
 MEMORY_EVENTS=cpu/config=0x1d1/D,cpu/config=0x8d1/D
 
+# The kernel tries a group that does not fit again at every tick. Against pinned counters that is in
+# vain, and the mock is so slow at it that the tenant would lose up to 9% of its steady rate.
+RETRY_MS=/sys/bus/event_source/devices/cpu/perf_event_mux_interval_ms
+
 act() {
+    usual_ms=$(cat $RETRY_MS)
+    echo 100 >$RETRY_MS
     for name in early late; do
         profile $name demand=3 rfo=1 prefetch=2 cxl_percent=55 remote_percent=15
         tenant $name 1
@@ -25,6 +31,7 @@ act() {
     stop_watcher
     release_counters
     save_ledger
+    echo "$usual_ms" >$RETRY_MS
 }
 
 judge() {
